@@ -1,0 +1,16 @@
+from .api.datasets import fetch_dataset as fetch_dataset
+from .api.datasets import list_datasets as list_datasets
+from .api.datasets import load_corpus as load_corpus
+from .api.runs import run as run
+from .api.stored import results as results
+from .data.corpus import Corpus as Corpus
+from .errors import UserError as UserError
+from .models.contract import Model as Model
+from .models.contract import Task as Task
+from .models.network import NetworkModel as NetworkModel
+from .models.spec import ModelSpec as ModelSpec
+from .models.spec import Range as Range
+from .models.spec import Resources as Resources
+from .models.spec import Settings as Settings
+from .training.context import Context as Context
+from .training.recipe import Recipe as Recipe

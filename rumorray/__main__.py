@@ -1,0 +1,3 @@
+from rumorray.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What stored results and datasets say."""

@@ -1,0 +1,64 @@
+"""From a row a seed to a row a cell."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from rumorray.data.deadlines import Deadline
+from rumorray.experiment.job import Published
+from rumorray.models.registry import MODELS
+from rumorray.store.schema import CELL, SCORES
+
+_CARRIED = ["settings", "metric", "absent_labels", "error", "stale", "test_threads"]
+
+
+def in_reading_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """By dataset and setting, then models as the registry lists them."""
+    places = {name: place for place, name in enumerate(MODELS)}
+    deadlines = {text: Deadline.parse(text) for text in rows["deadline"].unique()}
+    keys = rows.assign(
+        transfer=rows["dataset"] != rows["test_dataset"],
+        model_place=rows["model_name"].map(places).fillna(len(places)),
+        unit=rows["deadline"].map({text: ("%", "min", "all").index(cut.unit) for text, cut in deadlines.items()}),
+        amount=rows["deadline"].map({text: float(cut.amount) for text, cut in deadlines.items()}),
+    )
+    setting = ["transfer", "dataset", "test_dataset", "split", "split_seed", "part", "history"]
+    order = [*setting, "model_place", "model", "overrides", "unit", "amount", "version", "seed"]
+    return rows.loc[keys.sort_values(order).index].reset_index(drop=True)
+
+
+def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    """Means, sample standard deviations, and the numbers of seeds that finished and that failed."""
+    cells = rows.assign(failed=rows["status"] != "ok").groupby([*CELL, "version"], sort=False)
+    columns: dict[str, tuple[str, str]] = {}
+    for score in SCORES:
+        columns |= {score: (score, "mean"), f"{score}_sd": (score, "std")}
+    columns |= {"seconds": ("seconds", "mean"), "seconds_sd": ("seconds", "std")}
+    columns |= {"seeds": ("accuracy", "count"), "failed": ("failed", "sum")}
+    return cells.agg(**columns, **{name: (name, "first") for name in _CARRIED}).reset_index()
+
+
+def beside_published(summary: pd.DataFrame, tables: Iterable[Published]) -> pd.DataFrame:
+    """Add `paper_accuracy` and its like, as fractions, to cells that repeat a published experiment."""
+    figures: dict[tuple[str, ...], float] = {
+        (score, table.split, table.history, table.deadline, model, dataset): percent / 100
+        for table in tables
+        for score, by_model in table.scores.items()
+        for model, by_dataset in by_model.items()
+        for dataset, percent in by_dataset.items()
+    }
+    train, test = (summary[name].str.removesuffix("-bow") for name in ("dataset", "test_dataset"))
+    datasets = train.where(train == test, train + ">" + test)
+    places = list(
+        zip(*(summary[name] for name in ("split", "history", "deadline", "model_name")), datasets, strict=True)
+    )
+    comparable = (summary["overrides"] == "{}") & (summary["part"] == "test")
+    return summary.assign(
+        **{
+            f"paper_{score}": pd.Series(
+                [figures.get((score, *place), math.nan) for place in places], summary.index, float
+            ).where(comparable)
+            for score in SCORES
+        }
+    )

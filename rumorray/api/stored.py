@@ -1,0 +1,29 @@
+"""Reading results. This imports neither Ray nor torch."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from rumorray.analysis.selection import mark_stale, of_job, one_version
+from rumorray.analysis.summary import beside_published, in_reading_order, summarise
+from rumorray.experiment.job import Job, load_job, shipped_jobs
+from rumorray.storage import home
+from rumorray.store.results import Store
+
+
+def results(job: str | Path | None = None, *, per_seed: bool = False, all_versions: bool = False) -> pd.DataFrame:
+    """Stored results, with a row a cell or a row a seed. Scores are fractions.
+
+    A cell whose code or data has changed since is marked `stale`, and gives way to a current one
+    unless `all_versions`.
+    """
+    chosen = None if job is None else load_job(job)
+    rows = Store(home()).read().to_pandas()
+    rows = mark_stale(rows if chosen is None else of_job(rows, chosen), home())
+    rows = in_reading_order(rows if all_versions else one_version(rows))
+    return rows if per_seed else summary_beside_papers(rows, chosen)
+
+
+def summary_beside_papers(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
+    jobs = [*map(load_job, shipped_jobs()), *([job] if job else [])]
+    return beside_published(summarise(rows), (table for each in jobs for grid in each.grids for table in grid.reported))

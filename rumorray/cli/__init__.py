@@ -1,0 +1,31 @@
+"""The command line. Each command imports its part of the API when it runs, so that `--help` is instant."""
+
+import logging
+import sys
+
+import typer
+
+from rumorray.cli import datasets, runs
+from rumorray.errors import UserError
+
+app = typer.Typer(
+    help="Train and honestly benchmark rumor and claim detectors on Ray.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(runs.commands)
+app.add_typer(datasets.commands, name="data")
+
+
+def main() -> None:
+    log = logging.getLogger("rumorray")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="rumorray")
+    except (UserError, OSError) as error:
+        # The system's own message names the file and the cause, such as a full disk.
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

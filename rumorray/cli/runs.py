@@ -1,0 +1,81 @@
+"""`run` and `results`."""
+
+import sys
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import rumorray
+from rumorray.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rumorray.report.formats import Format
+
+commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    job: options.JobArgument,
+    datasets: Annotated[str | None, typer.Option(metavar="A,B", help="Only these datasets.")] = None,
+    models: Annotated[str | None, typer.Option(metavar="A,B", help="Only these models.")] = None,
+    add_model: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="This model as well.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="How many seeds to run.")] = None,
+    assignments: options.SetOption = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Compute stored results again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells and estimate the time.")] = False,
+    style: options.FormatOption = "table",
+) -> None:
+    """Compute what the store lacks of a job, and print its scores."""
+    cells = rumorray.run(
+        job,
+        datasets=options.names(datasets),
+        models=options.names(models),
+        add_models=add_model or (),
+        seeds=seeds,
+        settings=options.settings(assignments),
+        fresh=fresh,
+        dry_run=dry_run,
+    )
+    if dry_run:
+        _print_forecast(cells, style)
+        return
+    print_scores(cells, style)
+    if cells["failed"].any():
+        raise typer.Exit(1)
+
+
+@commands.command()
+def results(
+    job: options.JobOption = None,
+    per_seed: Annotated[bool, typer.Option("--per-seed", help="A row for each seed.")] = False,
+    all_versions: Annotated[bool, typer.Option("--all-versions", help="Superseded results too.")] = False,
+    style: options.FormatOption = "table",
+) -> None:
+    """Print stored scores: mean ± standard deviation over seeds, beside the paper's."""
+    rows = rumorray.results(job, per_seed=per_seed, all_versions=all_versions)
+    if rows.empty:
+        print(f"No results are stored yet. Try: rumorray run {job or 'demo'}", file=sys.stderr)
+    print_scores(rows, style)
+
+
+def print_scores(rows: "pd.DataFrame", style: "Format") -> None:
+    from rumorray.report.formats import render
+    from rumorray.report.scores import score_table
+
+    if style in ("csv", "json"):
+        sys.stdout.write(render(rows, style))
+    elif not rows.empty:
+        sys.stdout.write(render(score_table(rows), style))
+
+
+def _print_forecast(cells: "pd.DataFrame", style: "Format") -> None:
+    from rumorray.report.formats import render
+    from rumorray.report.scores import forecast_table
+
+    sys.stdout.write(render(cells if style in ("csv", "json") else forecast_table(cells), style))
+    total = timedelta(seconds=round(cells["estimated_seconds"].sum()))
+    print(f"{len(cells)} cells. Estimated time for what is missing: {total} on one worker.", file=sys.stderr)

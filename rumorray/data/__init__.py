@@ -1,0 +1,1 @@
+"""Posts and threads: their schema, sources, splits and text."""

@@ -1,0 +1,66 @@
+"""The tree format of Ma, Gao and Wong's RvNN (2018), with word counts in place of text, and its label file."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from rumorray.data.readers.archives import numbered_lines
+from rumorray.data.readers.tweets import tweet_time
+from rumorray.data.schema import POSTS, REPLY, SOURCE, posts_table
+from rumorray.errors import UserError
+
+_COLLECTION_COLUMN = 7
+_MOST_REPEATS = 10_000
+
+
+def read_trees(path: Path) -> pa.Table:
+    """The posts of lines that read: source id, parent number or None, node number, two counts, word:count pairs."""
+    trees: dict[str, dict[str, tuple[str, str]]] = {}
+    for number, line in numbered_lines(path.read_bytes(), path):
+        try:
+            source, parent, node, _, _, *pairs = line.split()
+            trees.setdefault(source, {})[node] = parent, " ".join(_repeated(pair) for pair in pairs)
+        except ValueError as error:
+            raise UserError(
+                f"{path}, line {number}: expected a source id, a parent, a node, two counts and word:count pairs."
+            ) from error
+    rows = []
+    for source, nodes in trees.items():
+        root = next((node for node, (parent, _) in nodes.items() if parent == "None"), None)
+        if root is None:
+            raise UserError(f"{path}: tree {source} has no root (a line whose parent is None).")
+        ids = {node: f"{source}:{node}" for node in nodes} | {root: source}
+        rows.append(
+            {
+                "id": source,
+                "kind": SOURCE,
+                "bag": nodes[root][1],
+                "post_id": source,
+                "time": tweet_time(source),
+            }
+        )
+        rows += [
+            {"id": ids[node], "parent_id": ids.get(parent, source), "kind": REPLY, "bag": bag}
+            for node, (parent, bag) in nodes.items()
+            if node != root
+        ]
+    return pa.Table.from_pylist(rows, schema=POSTS)
+
+
+def read_labels(path: Path) -> pa.Table:
+    """A row a thread from lines that read: label, event, source id, and in some files the original collection."""
+    rows = []
+    for number, line in numbered_lines(path.read_bytes(), path):
+        cells = [cell.strip() for cell in line.split("\t")]
+        if len(cells) < 3:
+            raise UserError(f"{path}, line {number}: expected a label, an event and a source id, with tabs between.")
+        rows.append((*cells[:3], cells[_COLLECTION_COLUMN] if len(cells) > _COLLECTION_COLUMN else None))
+    names = ("label", "event", "id", "collection")
+    return posts_table({name: [row[place] for row in rows] for place, name in enumerate(names)}).select(names)
+
+
+def _repeated(pair: str) -> str:
+    word, count = pair.split(":")
+    if not 0 <= float(count) <= _MOST_REPEATS:
+        raise ValueError(count)
+    return " ".join([f"w{int(word)}"] * round(float(count)))

@@ -1,0 +1,60 @@
+"""The files from which built-in datasets are made: found in RUMORRAY_SOURCES, or downloaded once."""
+
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from rumorray.errors import UserError
+from rumorray.storage import Location, replacing
+
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str  # below RUMORRAY_SOURCES
+    url: str
+    checksum: str | None = None  # "sha256:...", "md5:..." or "git:..." for a git blob's id
+
+    def locate(self, home: Location) -> Path:
+        """The file on this machine. One that the user supplies may be repacked, so no checksum applies to it."""
+        if folder := os.environ.get("RUMORRAY_SOURCES"):
+            supplied = Path(folder).expanduser()
+            if not supplied.is_dir():
+                raise UserError(f"RUMORRAY_SOURCES names {supplied}, which is not a folder.")
+            if (supplied / self.path).is_file():
+                return supplied / self.path
+        downloads = Path(home.path) if home.is_local else platformdirs.user_cache_path("rumorray")
+        target = downloads / "sources" / self.path
+        if not target.is_file():
+            self._download(target)
+        return target
+
+    def _download(self, target: Path) -> None:
+        import pooch
+        import requests
+
+        remedy = (
+            f"Get it from {self.url} and save it as {target}, "
+            f"or as {self.path} in a folder that RUMORRAY_SOURCES names."
+        )
+        if os.environ.get("RUMORRAY_OFFLINE", "0") not in ("", "0"):
+            raise UserError(f"{target.name} is not here, and RUMORRAY_OFFLINE forbids a download. {remedy}")
+        print(f"Downloading {self.url}", file=sys.stderr)
+        with replacing(target) as draft:
+            try:
+                pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS)(self.url, str(draft), None)
+            except requests.RequestException as error:
+                raise UserError(f"Could not download {target.name} ({type(error).__name__}). {remedy}") from error
+            if self.checksum and self.checksum != _checksum(draft, self.checksum.partition(":")[0]):
+                raise UserError(f"The download of {target.name} does not match its checksum. {remedy}")
+
+
+def _checksum(file: Path, algorithm: str) -> str:
+    start = hashlib.sha1(b"blob %d\0" % file.stat().st_size) if algorithm == "git" else hashlib.new(algorithm)
+    with file.open("rb") as content:
+        return f"{algorithm}:{hashlib.file_digest(content, lambda: start).hexdigest()}"

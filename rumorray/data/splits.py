@@ -1,0 +1,146 @@
+"""The five ways to divide a corpus into train, dev and test, and transfer between two corpora."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+
+from rumorray.data.arrays import Ints, Mask, positions_in
+from rumorray.data.corpus import NO_TIME, Corpus
+from rumorray.data.dataset import DatasetInfo
+from rumorray.data.dealing import deal
+from rumorray.errors import UserError
+
+SplitKind = Literal["published", "event", "mixed", "event-cv", "time"]
+
+TEST_PARTS = ("test", "dev_test")
+FOLDS = 5
+DEV_SHARE = 0.1
+_SHARES = (0.675, DEV_SHARE, 0.225)  # a tenth for dev, and the rest 3:1
+_SMALLEST_DEV = 0.05  # as a share of the training threads
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The threads of one training, and the parts on which it is scored."""
+
+    train: Corpus
+    dev: Corpus
+    tests: dict[str, Corpus]
+
+
+def default_split(info: DatasetInfo) -> SplitKind:
+    if not split_obstacle(info, "published"):
+        return "published"
+    return "event" if "events" in info.fields else "mixed"
+
+
+def scored_parts(info: DatasetInfo, kind: SplitKind) -> list[str]:
+    return [part for part in TEST_PARTS if part in info.parts] if kind == "published" else ["test"]
+
+
+def split_obstacle(info: DatasetInfo, kind: SplitKind) -> str | None:
+    """Why the dataset cannot be split that way, if it cannot."""
+    if kind == "published" and not ("train" in info.parts and scored_parts(info, kind)):
+        return f"{info.name} has no published split with labelled train and test rows"
+    if kind == "time" and "times" not in info.fields:
+        return f"{info.name} has no times"
+    if kind.startswith("event") and "events" not in info.fields:
+        return f"{info.name} has no events"
+    return _shortage(kind, info.events, info.labelled)
+
+
+def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = True) -> list[Fold]:
+    """The folds of the labelled threads: five for `event-cv`, else one.
+
+    Where a published dev part is too small to choose by, events move to it from train, if `needs_dev`.
+    """
+    rng = np.random.default_rng(seed)
+    labelled = corpus if (corpus.targets >= 0).all() else corpus.where(corpus.targets >= 0)
+    if shortage := _shortage(kind, len(np.unique(labelled.events)), len(labelled)):
+        raise UserError(f"Cannot split: {shortage}.")
+    if kind == "published":
+        return [_with_clean_dev(_published(labelled), rng, needs_dev)]
+    if kind == "event-cv":
+        return _cross_validation(labelled, rng)
+    groups = labelled.events if kind == "event" else np.arange(len(labelled))
+    parts = _by_time(labelled) if kind == "time" else deal(groups, labelled.targets, _SHARES, rng)
+    return [Fold(labelled.where(parts == 0), labelled.where(parts == 1), {"test": labelled.where(parts == 2)})]
+
+
+def transfer(source: Fold, target: Fold, seed: int = 0, *, needs_dev: bool = True) -> Fold:
+    """Train on one corpus and test on another, as in section 6.4 of the PSA paper.
+
+    Training threads that overlap the target's test parts give way to as many from the source's own
+    test part, from which overlapping threads are cleared too.
+    """
+    rng = np.random.default_rng(seed)
+    clashing = _overlapping(source.train, target)
+    spare = next(iter(source.tests.values()))
+    stand_ins = rng.permutation(np.flatnonzero(~_overlapping(spare, target)))[: clashing.sum()]
+    train = source.train.where(~clashing).joined(spare.take(np.sort(stand_ins)))
+    if not len(train):
+        raise UserError("Every training thread shares an event or an id with the other dataset's test part.")
+    return _with_clean_dev(Fold(train, source.dev, target.tests), rng, needs_dev)
+
+
+def _published(corpus: Corpus) -> Fold:
+    names = corpus.source_column("split").fill_null("")
+    parts = {
+        name: corpus.where(pc.equal(names, name).to_numpy(zero_copy_only=False))
+        for name in ("train", "dev", *TEST_PARTS)
+    }
+    return Fold(parts["train"], parts["dev"], {name: parts[name] for name in TEST_PARTS if len(parts[name])})
+
+
+def _by_time(corpus: Corpus) -> Ints:
+    times = corpus.times[corpus.starts]
+    if undated := (times == NO_TIME).sum():
+        raise UserError(f"A time split needs a time on every source post, and {undated} have none.")
+    held_out = np.maximum(np.rint(np.multiply(_SHARES[1:], len(times))), 1).astype(int)
+    parts = np.empty(len(times), dtype=np.int64)
+    parts[np.argsort(times, kind="stable")] = np.repeat([0, 1, 2], [len(times) - held_out.sum(), *held_out])
+    return parts
+
+
+def _cross_validation(corpus: Corpus, rng: np.random.Generator) -> list[Fold]:
+    fold_of = deal(corpus.events, corpus.targets, [1] * FOLDS, rng)
+    folds = []
+    for number in range(FOLDS):
+        rest = corpus.where(fold_of != number)
+        in_dev = deal(rest.events, rest.targets, (1 - DEV_SHARE, DEV_SHARE), rng) == 1
+        folds.append(Fold(rest.where(~in_dev), rest.where(in_dev), {"test": corpus.where(fold_of == number)}))
+    return folds
+
+
+def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fold:
+    """Drop dev threads from test events, and if too few remain, draw dev events from train."""
+    train, dev = fold.train, fold.dev.where(~_overlapping(fold.dev, fold))
+    if not needs_dev or len(dev) >= _SMALLEST_DEV * len(train):
+        return replace(fold, dev=dev)
+    free = np.flatnonzero(~_overlapping(train, fold))
+    if len(np.unique(train.events[free])) < 2:
+        raise UserError(
+            "The model chooses by dev rows, and too few lie outside the test events; nor has train two other "
+            "events to draw some from. Add dev rows, or use the `event` or `mixed` split."
+        )
+    share = min(DEV_SHARE * len(train) / len(free), 0.5)
+    drawn = np.zeros(len(train), dtype=bool)
+    drawn[free] = deal(train.events[free], train.targets[free], (1 - share, share), rng) == 1
+    return Fold(train.where(~drawn), dev.joined(train.where(drawn)), fold.tests)
+
+
+def _overlapping(corpus: Corpus, fold: Fold) -> Mask:
+    """Which threads share an event or an id with a test part of the fold."""
+    shared = np.zeros(len(corpus), dtype=bool)
+    for test in fold.tests.values():
+        for name in ("event", "id"):
+            shared |= positions_in(corpus.source_column(name), test.source_column(name)) >= 0
+    return shared
+
+
+def _shortage(kind: SplitKind, events: int, threads: int) -> str | None:
+    least = {"published": 2, "event-cv": FOLDS}.get(kind, len(_SHARES))
+    found, unit = (events, "events") if kind.startswith("event") else (threads, "threads")
+    return f"the `{kind}` split needs {least} labelled {unit}, and there are {found}" if found < least else None

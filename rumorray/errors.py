@@ -1,0 +1,34 @@
+"""Mistakes that a user can fix, which the command line reports without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """The message names the cause and the fix."""
+
+
+class UnavailableError(UserError):
+    """Something that one model needs cannot be had. Its cells fail, and the rest of the job goes on."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a name that is none of the known ones, suggesting the nearest."""
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
+        return UserError(f"Unknown {kind} '{name}'. Did you mean '{nearest[0]}'?")
+    return UserError(f"Unknown {kind} '{name}'. Choose from: {', '.join(choices) or '(there is none)'}.")
+
+
+def invalid(subject: str, error: ValidationError, keys: Iterable[str]) -> UserError:
+    """Restate the first of pydantic's findings about `subject`, whose valid keys are `keys`."""
+    finding = error.errors()[0]
+    place = ".".join(str(step) for step in finding["loc"])
+    if finding["type"] == "extra_forbidden":
+        return UserError(f"{subject}: {unknown('key', str(finding['loc'][-1]), keys)}")
+    if finding["type"] == "missing":
+        return UserError(f"{subject}: '{place}' is missing.")
+    reason = finding["msg"].removeprefix("Value error, ")
+    return UserError(f"{subject}: {place} = {finding['input']!r}: {reason}." if place else f"{subject}: {reason}.")

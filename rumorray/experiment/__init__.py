@@ -1,0 +1,1 @@
+"""Job files, the plan of fits that they ask for, and running one fit."""

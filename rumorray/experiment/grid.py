@@ -1,0 +1,110 @@
+"""From a job to the cells that it asks for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+
+from rumorray.data.catalog import obtain
+from rumorray.data.dataset import DatasetInfo
+from rumorray.data.splits import SplitKind, default_split, scored_parts, split_obstacle
+from rumorray.errors import UnavailableError
+from rumorray.experiment.fits import Cell, DataChoice, Score, Setup, as_json, code_fingerprint
+from rumorray.experiment.job import Device, Grid, Job, ModelEntry
+from rumorray.models.registry import find_spec
+from rumorray.models.spec import ModelSpec, Settings
+from rumorray.storage import Location
+
+
+@dataclass(frozen=True)
+class Request:
+    """A cell of a job, and how to fill it."""
+
+    cell: Cell
+    setup: Setup
+    spec: ModelSpec
+    seeds: int
+    device: Device
+    not_applicable: str | None  # the reason: the dataset lacks what the cell needs
+    unavailable: str | None  # the reason: the model cannot be had
+
+    def scores(self) -> list[Score]:
+        deadline = "all" if "deadline" in self.spec.ignores else self.cell.deadline
+        return [Score(self.cell, self.setup, deadline, seed) for seed in range(self.seeds)]
+
+
+def requests_of(job: Job, home: Location) -> list[Request]:
+    """Each cell once, with the most seeds that any grid wants. Datasets are built if need be."""
+    # A misspelt model is reported before anything is downloaded.
+    specs = {entry.name: find_spec(entry.name) for grid in job.grids for entry in grid.models}
+    for grid in job.grids:
+        for entry in grid.models:
+            specs[entry.name].resolve("", entry.settings, entry.label)
+    names = dict.fromkeys(name for grid in job.grids for pair in grid.pairs for name in pair)
+    expansion = _Expansion(home, specs, {name: obtain(name, home) for name in names})
+    requests: dict[Cell, Request] = {}
+    for grid in job.grids:
+        for request in expansion.requests(grid):
+            if request.cell not in requests or request.seeds > requests[request.cell].seeds:
+                requests[request.cell] = request
+    return list(requests.values())
+
+
+@dataclass
+class _Expansion:
+    home: Location
+    specs: dict[str, ModelSpec]
+    datasets: dict[str, DatasetInfo]
+    _inputs: dict[tuple[str, str, str], tuple[dict[str, str], str | None]] = field(default_factory=dict)
+
+    def requests(self, grid: Grid) -> Iterator[Request]:
+        for train_name, test_name in grid.pairs:
+            train, test = self.datasets[train_name], self.datasets[test_name]
+            for split, entry in product(grid.splits or [default_split(train)], grid.models):
+                needs_dev = "dev" not in self.specs[entry.name].ignores
+                yield from self._of_model(grid, entry, DataChoice(train, test, split, grid.split_seed, needs_dev))
+
+    def _of_model(self, grid: Grid, entry: ModelEntry, data: DataChoice) -> Iterator[Request]:
+        spec = self.specs[entry.name]
+        settings = spec.resolve(data.train.family, entry.settings, entry.label)
+        chosen = settings.model_dump(mode="json")
+        usual = spec.resolve(data.train.family, {}, entry.label).model_dump(mode="json")
+        overrides = as_json({name: value for name, value in chosen.items() if value != usual[name]})
+        obstacle = _obstacle(spec, data.train, data.test, data.split)
+        inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
+        code = code_fingerprint(spec.implementation)
+        place = data.train.name, data.test.name, data.split, data.split_seed
+        for history in grid.history:
+            used_history = "prior" if "history" in spec.ignores else history
+            setup = Setup(data, used_history, spec.implementation, chosen, inputs, code)
+            for part, deadline in product(scored_parts(data.test, data.split) or ["test"], grid.deadlines):
+                cell = Cell(*place, part, history, deadline, entry.label, entry.name, overrides)
+                reason = obstacle or _deadline_obstacle(spec, data.test, deadline)
+                yield Request(cell, setup, spec, grid.seeds, grid.device, reason, unavailable)
+
+    def _obtain_inputs(self, model: str, settings: Settings, dataset: DatasetInfo) -> tuple[dict[str, str], str | None]:
+        key = model, settings.model_dump_json(), dataset.name
+        if key not in self._inputs:
+            try:
+                self._inputs[key] = settings.inputs(dataset, self.home), None
+            except UnavailableError as error:
+                self._inputs[key] = {}, str(error)
+        return self._inputs[key]
+
+
+def _obstacle(spec: ModelSpec, train: DatasetInfo, test: DatasetInfo, split: SplitKind) -> str | None:
+    for dataset in (train, test):
+        if lacking := sorted(spec.needs - dataset.fields):
+            return f"{dataset.name} has no {' or '.join(lacking).replace('_', ' ')}"
+        if obstacle := split_obstacle(dataset, split):
+            return obstacle
+    if train != test and split == "event-cv":
+        return "transfer needs a split with one test part"
+    if set(train.labels) != set(test.labels):
+        return f"{train.name} and {test.name} have different labels"
+    return None
+
+
+def _deadline_obstacle(spec: ModelSpec, test: DatasetInfo, deadline: str) -> str | None:
+    if deadline != "all" and "deadline" not in spec.ignores and "reply_times" not in test.fields:
+        return f"{test.name} has no reply times to set a deadline by"
+    return None

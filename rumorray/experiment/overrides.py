@@ -1,0 +1,83 @@
+"""Changes to a job from the command line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rumorray.errors import UserError, unknown
+from rumorray.experiment.job import Grid, Job, ModelEntry
+from rumorray.models.registry import find_spec
+
+_LIST_KEYS = ("splits", "history", "deadlines")
+_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """`datasets` and `models` narrow each grid to those named; a name that no grid has is added to all."""
+
+    datasets: Sequence[str] | None = None
+    models: Sequence[str] | None = None
+    add_models: Sequence[str] = ()
+    seeds: int | None = None
+    # A job key, a setting for every model that has it, or LABEL.SETTING for one model.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def applied_to(self, job: Job) -> Job:
+        contents = [dict(grid) | self._datasets(grid, job) | {"models": self._models(grid, job)} for grid in job.grids]
+        contents = [
+            content for content in contents if content["models"] and (content["datasets"] or content["transfer"])
+        ]
+        if not contents:
+            raise UserError(f"No grid of the job '{job.name}' has both those datasets and those models.")
+        self._check_keys([entry for content in contents for entry in content["models"]])
+        for content in contents:
+            content["models"] = [self._with_settings(entry) for entry in content["models"]]
+        return Job(job.name, [Grid.parse(content | self._grid_keys(), f"Job '{job.name}'") for content in contents])
+
+    def _datasets(self, grid: Grid, job: Job) -> dict[str, Any]:
+        if self.datasets is None:
+            return {}
+        known = {name for other in job.grids for name in other.datasets}
+        return {
+            "datasets": [
+                name for name in self.datasets if name in grid.datasets or (grid.datasets and name not in known)
+            ],
+            "transfer": [pair for pair in grid.transfer if set(pair) <= set(self.datasets)],
+        }
+
+    def _models(self, grid: Grid, job: Job) -> list[ModelEntry]:
+        entries = list(grid.models)
+        if self.models is not None:
+            known = {name for other in job.grids for entry in other.models for name in (entry.label, entry.name)}
+            entries = [entry for entry in entries if {entry.label, entry.name} & set(self.models)]
+            entries += [ModelEntry.model_validate(name) for name in dict.fromkeys(self.models) if name not in known]
+        added = (ModelEntry.model_validate(name) for name in dict.fromkeys(self.add_models))
+        return entries + [entry for entry in added if entry not in entries]
+
+    def _grid_keys(self) -> dict[str, Any]:
+        chosen = {key: value for key, value in self.settings.items() if key in _GRID_KEYS}
+        for key in _LIST_KEYS:
+            if isinstance(chosen.get(key), str):
+                chosen[key] = [value.strip() for value in chosen[key].strip("[]").split(",")]
+        return chosen if self.seeds is None else chosen | {"seeds": self.seeds}
+
+    def _check_keys(self, entries: list[ModelEntry]) -> None:
+        known = {*_GRID_KEYS}
+        for entry in entries if self.settings else ():
+            known |= {key for name in _setting_names(entry) for key in (name, f"{entry.label}.{name}")}
+        for key in self.settings.keys() - known:
+            raise unknown("setting", key, (name for name in known if ("." in name) == ("." in key)))
+
+    def _with_settings(self, entry: ModelEntry) -> ModelEntry:
+        chosen = {
+            name: self.settings[key]
+            for name in (_setting_names(entry) if self.settings else ())
+            for key in (name, f"{entry.label}.{name}")
+            if key in self.settings
+        }
+        return ModelEntry.model_validate(dict(entry) | chosen)
+
+
+def _setting_names(entry: ModelEntry) -> list[str]:
+    return list(type(find_spec(entry.name).settings).model_fields)

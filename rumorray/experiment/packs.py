@@ -1,0 +1,65 @@
+"""Packs: fits that one worker runs in a row, so that each does not pay for a trial and for reading its data."""
+
+import heapq
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from rumorray.errors import UserError
+from rumorray.experiment.fits import Fit
+
+PACK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An amount of CPUs and GPUs."""
+
+    cpus: float
+    gpus: float = 0.0
+
+    def holds(self, other: "Shape") -> int:
+        """How many of the other fit into this at once."""
+        return int(min(self.cpus / other.cpus, self.gpus / other.gpus if other.gpus else math.inf))
+
+
+@dataclass(frozen=True)
+class Pack:
+    fits: list[Fit]
+    shape: Shape
+
+    @property
+    def seconds(self) -> float:
+        return sum(fit.seconds for fit in self.fits)
+
+
+def shape_of(fit: Fit, cluster: Shape) -> Shape:
+    """What the fit takes there. It does not depend on the rest of the job, so neither does the result."""
+    if fit.device == "gpu" and not cluster.gpus:
+        raise UserError("The job asks for `device: gpu`, and Ray sees no GPU. Use `auto` or `cpu`.")
+    gpus = fit.resources.gpus if fit.device != "cpu" and cluster.gpus else 0.0
+    return Shape(max(min(fit.resources.cpus, cluster.cpus), 1), gpus)
+
+
+def pack(fits: list[Fit], cluster: Shape) -> list[Pack]:
+    """Even packs that share a dataset and a shape: first those that take most of a GPU, then the longest."""
+    groups: defaultdict[tuple[str, Shape], list[Fit]] = defaultdict(list)
+    for fit in fits:
+        groups[fit.setup.data.train.name, shape_of(fit, cluster)].append(fit)
+    packs = []
+    for (_, shape), group in groups.items():
+        workers = max(cluster.holds(shape), 1)
+        rounds = max(round(sum(fit.seconds for fit in group) / (workers * PACK_SECONDS)), 1)
+        packs += [Pack(share, shape) for share in _even_shares(group, min(rounds * workers, len(group)))]
+    return sorted(packs, key=lambda pack: (-pack.shape.gpus, -pack.seconds))
+
+
+def _even_shares(fits: list[Fit], count: int) -> list[list[Fit]]:
+    """Each next-longest fit goes to the share with least work. Fits of one setup stay next to each other."""
+    shares: list[list[Fit]] = [[] for _ in range(count)]
+    loads = [(0.0, 0, number) for number in range(count)]
+    for fit in sorted(fits, key=lambda fit: (-fit.seconds, fit.setup.version)):
+        seconds, size, number = loads[0]
+        shares[number].append(fit)
+        heapq.heapreplace(loads, (seconds + fit.seconds, size + 1, number))
+    return shares

@@ -1,0 +1,47 @@
+"""The contract that every model meets."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+from rumorray.data.arrays import Floats
+from rumorray.data.corpus import Corpus
+from rumorray.data.history import History
+from rumorray.models.spec import ModelSpec, Settings
+from rumorray.training.context import Context
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Task:
+    """The question that a model answers."""
+
+    labels: tuple[str, ...]
+    positive: str | None = None
+    history: History = "prior"
+
+
+class Model(ABC, Generic[SettingsT]):
+    spec: ClassVar[ModelSpec] = ModelSpec()
+
+    def __init__(self, settings: SettingsT, task: Task) -> None:
+        self.settings = settings
+        self.task = task
+
+    @abstractmethod
+    def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
+        """Learn from train, choose by dev, and take all randomness from `context.seed`."""
+
+    @abstractmethod
+    def predict_proba(self, unlabelled: Corpus) -> Floats:
+        """A row for each thread, and a column for each of the task's labels."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write what was learned into an existing folder, as JSON and safetensors."""
+
+    @abstractmethod
+    def load(self, folder: Path, device: str = "cpu") -> None:
+        """Take up what a model with the same settings and task saved."""

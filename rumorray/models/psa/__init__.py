@@ -1,0 +1,1 @@
+"""RootText, MeanText and Publisher Style Aggregation (Wu and Hooi, 2022)."""

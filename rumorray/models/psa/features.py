@@ -1,0 +1,75 @@
+"""The two inputs: a thread's word counts (section 5.2) and its publisher's record (section 5.3)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from rumorray.data.arrays import Ints, Ragged, offsets_of, ranges
+from rumorray.data.corpus import Corpus
+from rumorray.data.history import Bylines, History, publisher_records
+from rumorray.data.text import Vocabulary, post_terms, source_words
+from rumorray.models.psa.spec import Aggregate, Text
+from rumorray.models.state import Array
+
+
+def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse.csr_array:
+    """The word counts of each source, or their mean over the source and the replies whose text is known."""
+    if text == "root":
+        return vocabulary.count(post_terms(threads.keep(np.zeros(len(threads.posts), dtype=bool))))
+    talk = threads.conversation
+    posts = np.flatnonzero(talk.has("text") | talk.has("bag"))
+    thread_of = talk.thread_of[posts]
+    shares = (1 / np.bincount(thread_of)[thread_of]).astype(np.float32)
+    means = sparse.csr_array((shares, (thread_of, posts)), shape=(len(talk), len(talk.posts)))
+    return means @ vocabulary.count(post_terms(talk))
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """The training posts, from which records draw."""
+
+    vocabulary: Vocabulary
+    bylines: Bylines
+    words: Array
+    offsets: Array
+
+    @classmethod
+    def learn(cls, train: Corpus, most_words: int) -> Self:
+        vocabulary = Vocabulary.learn(source_words(train), min_count=2)
+        posts = vocabulary.encode(source_words(train)).head(most_words)
+        return cls(vocabulary, Bylines.of(train), posts.values, posts.offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class RecordBatch:
+    """The distinct records of some threads. A record's posts are aligned on their last words."""
+
+    words: sparse.csr_array  # the weight of each word (column) at each position of each record (row)
+    lengths: Ints  # of each record
+    record_of: Ints  # for each thread
+
+
+class RecordBatcher:
+    def __init__(
+        self, threads: Corpus, archive: Archive, history: History, aggregate: Aggregate, most_words: int
+    ) -> None:
+        own_posts = archive.vocabulary.encode(source_words(threads)).head(most_words)
+        self.posts = Ragged(archive.words, archive.offsets).followed_by(own_posts)
+        self.records = publisher_records(Bylines.of(threads), archive.bylines, history)
+        self.vocabulary_size = len(archive.vocabulary)
+        self.aggregate = aggregate
+
+    def __call__(self, threads: Ints) -> RecordBatch:
+        records, record_of = np.unique(self.records.record_of[threads], return_inverse=True)
+        members = self.records.members.take(records)
+        posts = self.posts.take(members.values)
+        post_lengths, owners = posts.lengths, members.row_of
+        lengths = np.maximum.reduceat(post_lengths, members.offsets[:-1])
+        ends = offsets_of(lengths)[1:]
+        positions = ranges(ends[owners] - post_lengths, post_lengths)
+        shares = 1 / members.lengths if self.aggregate == "mean" else np.ones(len(records))
+        weights = np.repeat(shares.astype(np.float32)[owners], post_lengths)
+        words = sparse.csr_array((weights, (positions, posts.values)), shape=(ends[-1], self.vocabulary_size))
+        return RecordBatch(words, lengths, record_of)

@@ -1,0 +1,77 @@
+"""What can be said of a model without importing it: its settings, its needs and its appetite."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from rumorray.data.dataset import DatasetInfo, Field
+from rumorray.data.vectors import store_vectors
+from rumorray.errors import invalid
+from rumorray.storage import Location
+
+# What a model can declare that it never looks at. It is then trained or scored once for all values.
+Axis = Literal["history", "deadline", "dev"]
+
+
+class Settings(BaseModel):
+    """A model's typed settings, each with a default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
+        """Obtain what the model takes from outside, such as pretrained weights, and name each exact version.
+
+        It runs before any worker starts, and raises UserError for what cannot be had. A new version retires
+        stored results. The fit finds the answer in `context.inputs`.
+        """
+        return {}
+
+
+class WordVectorSettings(Settings):
+    vectors: str = "random"  # or "release", or the path of a word2vec or GloVe text file
+    vector_size: PositiveInt = 300
+
+    def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
+        if self.vectors == "random":
+            return {}
+        return {"vectors": store_vectors(self.vectors, self.vector_size, dataset, home)}
+
+
+@dataclass(frozen=True)
+class Range:
+    """Values to search between. Integer bounds give integers."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one fit takes."""
+
+    cpus: int = 1
+    gpus: float = 0.0  # the share of a GPU, where there is one
+    seconds: float = 5.0  # a guess for 1,000 threads on a core, until the store holds a measurement
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    settings: Settings = field(default_factory=Settings)
+    family_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the authors', by dataset family
+    search: Mapping[str, Range | Sequence[Any]] = field(default_factory=dict)  # ranges, or values to choose from
+    needs: frozenset[Field] = frozenset()
+    ignores: frozenset[Axis] = frozenset()
+    resources: Resources = field(default_factory=Resources)
+    citation: str = ""
+    implementation: str = ""  # "module:Class", for a spec that is not an attribute of its class
+
+    def resolve(self, family: str, chosen: Mapping[str, Any], model: str) -> Settings:
+        """The defaults, under the settings for that family of datasets, under the user's choices."""
+        kind = type(self.settings)
+        try:
+            return kind.model_validate({**dict(self.settings), **self.family_settings.get(family, {}), **chosen})
+        except ValidationError as error:
+            raise invalid(f"Settings of {model}", error, kind.model_fields) from error

@@ -1,0 +1,1 @@
+"""Scores and predictions, kept as immutable Parquet files."""

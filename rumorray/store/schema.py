@@ -1,0 +1,64 @@
+"""A stored result: one seed of one cell, with its predictions and provenance. docs/store.md describes each column."""
+
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+VERSION_KEY = b"rumorray.format"
+
+# Results that agree in these differ only in seed, or in the version of their code and data.
+CELL = [
+    "dataset",
+    "test_dataset",
+    "split",
+    "split_seed",
+    "part",
+    "history",
+    "deadline",
+    "model",
+    "model_name",
+    "overrides",
+]
+SCORES = ["accuracy", "macro_f1", "f1"]
+PREDICTIONS = ["ids", "events", "targets", "probabilities"]
+
+_TEXT = pa.string()
+
+RESULTS = pa.schema(
+    {
+        **{name: pa.int64() if name == "split_seed" else _TEXT for name in CELL},
+        "seed": pa.int64(),
+        "status": _TEXT,
+        "error": _TEXT,
+        **dict.fromkeys(SCORES, pa.float64()),
+        "metric": _TEXT,
+        "absent_labels": _TEXT,
+        "seconds": pa.float64(),
+        "train_threads": pa.int64(),
+        "test_threads": pa.int64(),
+        "result_key": _TEXT,
+        "score_key": _TEXT,
+        "version": _TEXT,
+        "job": _TEXT,
+        "run_id": _TEXT,
+        "finished": pa.timestamp("us", tz="UTC"),
+        "settings": _TEXT,
+        "inputs": _TEXT,
+        "implementation": _TEXT,
+        "fingerprint": _TEXT,
+        "data_digest": _TEXT,
+        "test_digest": _TEXT,
+        "precision": _TEXT,
+        "device": _TEXT,
+        "cpu_threads": pa.int64(),
+        "hardware": _TEXT,
+        "versions": _TEXT,
+        "labels": pa.list_(_TEXT),
+        "positive": _TEXT,
+        "ids": pa.list_(_TEXT),
+        "events": pa.list_(_TEXT),
+        "targets": pa.list_(pa.int32()),
+        "probabilities": pa.list_(pa.float32()),
+    }
+)
+
+WITHOUT_LISTS = [field.name for field in RESULTS if not pa.types.is_list(field.type)]

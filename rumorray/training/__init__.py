@@ -1,0 +1,1 @@
+"""The one torch training loop, and the fast kernels that models share."""

@@ -1,0 +1,62 @@
+"""Adam, through torch's fused kernel.
+
+`torch.optim.Adam` runs the same kernel, but first imports the compiler: two seconds in every worker.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from rumorray.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class _Group:
+    rate: float
+    decay: float
+
+
+class Adam:
+    def __init__(self, network: nn.Module, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.groups: dict[_Group, list[tuple[nn.Parameter, dict[str, Tensor]]]] = {}
+        self.state: dict[str, dict[str, Tensor]] = {}  # by parameter name
+        for name, weights in network.named_parameters():
+            if weights.requires_grad:
+                moments = ("mean", "square", "largest_square") if recipe.amsgrad else ("mean", "square")
+                self.state[name] = {moment: torch.zeros_like(weights) for moment in moments}
+                self.state[name]["steps"] = torch.zeros((), device=weights.device)
+                self.groups.setdefault(self._group(name, weights), []).append((weights, self.state[name]))
+
+    @torch.no_grad()
+    def step(self, rate_factor: float = 1.0) -> None:
+        """Apply the gradients, and clear them."""
+        for group, members in self.groups.items():
+            moved = [(weights, weights.grad, state) for weights, state in members if weights.grad is not None]
+            adam(
+                [weights for weights, _, _ in moved],
+                [gradient for _, gradient, _ in moved],
+                [state["mean"] for *_, state in moved],
+                [state["square"] for *_, state in moved],
+                [state["largest_square"] for *_, state in moved if self.recipe.amsgrad],
+                [state["steps"] for *_, state in moved],
+                fused=True,
+                amsgrad=self.recipe.amsgrad,
+                decoupled_weight_decay=self.recipe.decoupled_decay,
+                beta1=0.9,
+                beta2=0.999,
+                lr=group.rate * rate_factor,
+                weight_decay=group.decay,
+                eps=1e-8,
+                maximize=False,
+            )
+            for weights, _ in members:
+                weights.grad = None
+
+    def _group(self, name: str, weights: Tensor) -> _Group:
+        recipe = self.recipe
+        factor = next((factor for prefix, factor in recipe.rate_factors.items() if name.startswith(prefix)), 1.0)
+        undecayed = recipe.decoupled_decay and weights.ndim < 2
+        return _Group(recipe.learning_rate * factor, 0.0 if undecayed else recipe.weight_decay)
