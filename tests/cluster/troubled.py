@@ -1,0 +1,59 @@
+"""Models that misbehave in a worker, or note what they find there."""
+
+import json
+import os
+from pathlib import Path
+
+import psutil
+
+from rumorray.models.chance import Majority
+
+
+def notes():
+    return Path(os.environ["RUMORRAY_HOME"])
+
+
+class Counted(Majority):
+    def fit(self, train, dev, context):
+        with (notes() / "fits").open("a") as fits:
+            print(type(self).__name__, context.seed, os.getpid(), file=fits)
+        self.misbehave(context.seed)
+        super().fit(train, dev, context)
+
+    def misbehave(self, seed):
+        pass
+
+
+class Raises(Counted):
+    def misbehave(self, seed):
+        print("noise on stdout")
+        if seed == 1:
+            raise ValueError("no luck")
+
+
+class Crashes(Counted):
+    def misbehave(self, seed):
+        if seed == 1:
+            os._exit(1)
+
+
+class CrashesOnce(Counted):
+    def misbehave(self, seed):
+        if seed == 1 and not (notes() / "crashed").exists():
+            (notes() / "crashed").touch()
+            os._exit(1)
+
+
+class Observes(Counted):
+    def misbehave(self, seed):
+        driver = next(each for each in psutil.Process().parents() if "rumorray" in each.cmdline())
+        family = [each for each in (driver, *driver.children(recursive=True)) if each.is_running()]
+        sockets = [socket for each in family for socket in each.net_connections()]
+        [head] = [each for each in family if any(word.endswith("dashboard.py") for word in each.cmdline())]
+        seen = {
+            "home": str(Path.home()),
+            "head_is_configured": Path(head.environ()["HOME"], "ray_bootstrap_config.yaml").is_file(),
+            "addresses": sorted({end.ip for socket in sockets for end in (socket.laddr, socket.raddr) if end}),
+            "pids": [each.pid for each in family],
+        }
+        (notes() / "seen.json").write_text(json.dumps(seen))

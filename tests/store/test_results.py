@@ -1,0 +1,63 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rumorray import UserError
+from rumorray.storage import Location, replacing
+from rumorray.store.results import Store
+from rumorray.store.schema import RESULTS
+
+
+def row(key, second=0, status="ok"):
+    return {"result_key": key, "status": status, "seed": second, "finished": datetime.fromtimestamp(second, UTC)}
+
+
+@given(st.lists(st.lists(st.tuples(st.sampled_from("abc"), st.booleans()), max_size=4), max_size=4))
+def test_each_result_is_read_once_as_its_latest_success_or_else_failure(tmp_path_factory, files):
+    store, expected, second = Store(Location(str(tmp_path_factory.mktemp("store")))), {}, 0
+    for file in files:
+        rows = [row(key, second := second + 1, "ok" if ok else "failed") for key, ok in file]
+        store.append(rows)
+        store.append(rows)
+        for each in rows:
+            expected[each["result_key"]] = max(
+                expected.get(each["result_key"], ("", 0)), (each["status"], each["seed"])
+            )
+    read = store.read().to_pylist()
+    assert sorted((each["result_key"], (each["status"], each["seed"])) for each in read) == sorted(expected.items())
+
+
+def test_keywords_select_rows(home):
+    Store(home).append([row("a"), row("b"), row("c", status="failed")])
+    assert Store(home).read(["result_key"], result_key=["a", "c"], status=["ok"]).to_pydict() == {"result_key": ["a"]}
+
+
+def test_a_damaged_file_is_named_and_the_rest_is_read(home, caplog):
+    store = Store(home)
+    store.append([row("lost")])
+    [damaged] = Path(store.folder.path).iterdir()
+    damaged.write_bytes(damaged.read_bytes()[:-20])
+    store.append([row("kept")])
+    assert store.read()["result_key"].to_pylist() == ["kept"]
+    assert damaged.name in caplog.text
+
+
+def test_a_newer_format_is_refused(home):
+    (Store(home).folder / "new.parquet").write_parquet(RESULTS.with_metadata({"rumorray.format": "2"}).empty_table())
+    with pytest.raises(UserError, match=r"new\.parquet has store format 2"):
+        Store(home).read()
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    def write_half():
+        with replacing(tmp_path / "file") as draft:
+            draft.write_text("half")
+            raise OSError("disk full")
+
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        write_half()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
