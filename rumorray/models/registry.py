@@ -18,6 +18,18 @@ MODELS = {
     "roottext-psa-mean": "rumorray.models.psa.spec:ROOTTEXT_PSA_MEAN",
     "meantext-psa-sum": "rumorray.models.psa.spec:MEANTEXT_PSA_SUM",
     "meantext-psa-mean": "rumorray.models.psa.spec:MEANTEXT_PSA_MEAN",
+    "td-rvnn": "rumorray.models.rvnn.spec:TD_RVNN",
+    "bigcn": "rumorray.models.bigcn.spec:BIGCN",
+    "glan": "rumorray.models.glan.spec:GLAN",
+    "sman": "rumorray.models.sman.spec:SMAN",
+    "bert": "rumorray.models.encoder.spec:BERT",
+    "xlnet": "rumorray.models.encoder.spec:XLNET",
+    "roberta": "rumorray.models.encoder.spec:ROBERTA",
+    "distilbert": "rumorray.models.encoder.spec:DISTILBERT",
+    "bert-tabular": "rumorray.models.tabular.spec:BERT_TABULAR",
+    "forest-count": "rumorray.models.forest.spec:FOREST_COUNT",
+    "forest-range": "rumorray.models.forest.spec:FOREST_RANGE",
+    "forest-both": "rumorray.models.forest.spec:FOREST_BOTH",
 }
 
 

@@ -1,0 +1,5 @@
+"""`hydrate` and `translate`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`data import` and `data export`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`train`, `predict` and `score`."""
+
+import typer
+
+commands = typer.Typer()

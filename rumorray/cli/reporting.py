@@ -1,0 +1,5 @@
+"""`compare` and `report`."""
+
+import typer
+
+commands = typer.Typer()
