@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from rumorray.data import claim_datasets as claims
 from rumorray.data import rumor_datasets as rumors
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import (
@@ -32,9 +33,21 @@ class Entry:
     family: str | None = None
     positive: str | None = None
     metric: Metric = "accuracy"
+    withheld: str | None = None  # a part whose labels a copy may lack
 
 
 _TWITTER15, _TWITTER16, _PHEME = "14bdba0d424a8e1e", "eb25845e64b11967", "d60e00764214fa9a"
+_CLAIMS = {
+    ("1a", "en"): (3040, "5596cc6eb3f0703a"),
+    ("1b", "en"): (4793, "ba5aa5a4ba67e1ea"),
+    ("1c", "en"): (4791, "640fd2bbd10562a9"),
+    ("1a", "nl"): (1913, "6a9257dc74500139"),
+    ("1b", "nl"): (4023, "274c9c67d83f690b"),
+    ("1c", "nl"): (4016, "779fb0bd570ace94"),
+    ("1a", "bg"): (2697, "879e17f8c7a77ea6"),
+    ("1b", "bg"): (4026, "51a586e796b1bcba"),
+    ("1c", "bg"): (4018, "27cf3edffdb5530e"),
+}
 
 CATALOG = {
     "demo": Entry("Synthetic threads; needs no download", lambda home: build_demo()),
@@ -56,6 +69,19 @@ CATALOG = {
             ("pheme", 973, _PHEME),
         ]
     },
+    **{
+        f"ct22-{subtask}-{language}": Entry(
+            f"Nakov et al. 2022: {claims.SUBTASKS[subtask].about}",
+            partial(claims.build_claims, subtask, language),
+            threads,
+            labelling=labelling,
+            family="ct22",
+            positive="1",
+            metric=claims.SUBTASKS[subtask].metric,
+            withheld="test",
+        )
+        for (subtask, language), (threads, labelling) in _CLAIMS.items()
+    },
 }
 
 
@@ -73,10 +99,13 @@ def obtain(name: str, home: Location, *, rebuild: bool = False) -> DatasetInfo:
     return info
 
 
-def labelling_digest(corpus: Corpus) -> str:
-    """A hash of each thread's id, label, event and part, in any order."""
+def labelling_digest(corpus: Corpus, withheld: str | None = None) -> str:
+    """A hash of each thread's id, label, event and part, in any order, without the labels of a withheld part."""
     columns = (corpus.source_column(name).fill_null("").to_pylist() for name in ("id", "label", "event", "split"))
-    lines = sorted("\t".join(thread) for thread in zip(*columns, strict=True))
+    lines = sorted(
+        "\t".join((thread, "" if part == withheld else label, event, part))
+        for thread, label, event, part in zip(*columns, strict=True)
+    )
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
@@ -88,5 +117,5 @@ def _check_content(name: str, entry: Entry, corpus: Corpus) -> None:
     ):
         if expected not in (None, found):
             raise UserError(f"{name} should have {expected:,} {unit}, and has {found:,}. {remedy}")
-    if entry.labelling not in (None, labelling_digest(corpus)):
+    if entry.labelling not in (None, labelling_digest(corpus, entry.withheld)):
         raise UserError(f"{name} has other ids, labels, events or parts than it should. {remedy}")

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 import rumorray
-from rumorray.data.catalog import CATALOG, obtain
+from rumorray.data.catalog import CATALOG, labelling_digest, obtain
 from rumorray.data.dataset import stored_names
 from rumorray.data.splits import split, transfer
 from rumorray.errors import UserError
-from tests.helpers import ids
+from tests.helpers import corpus_of, ids
 
 
 def test_a_dataset_is_built_once(home, monkeypatch):
@@ -49,3 +49,34 @@ def test_the_real_transfers_replace_107_and_42_rows(real_data):
         train = transfer(source, target).train
         assert len(train) == len(source.train)
         assert len(set(ids(source.train)) - set(ids(train))) == replaced
+
+
+def test_labels_of_a_withheld_part_do_not_count_as_content():
+    def digest(train, test):
+        posts = {"id": "a", "split": "train", "label": train}, {"id": "b", "split": "test", "label": test}
+        return labelling_digest(corpus_of(*posts), withheld="test")
+
+    assert digest("0", None) == digest("0", "1") != digest("1", "1")
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "metric"),
+    [
+        ("ct22-1a-en", (2122, 195, 574, 149), "f1"),
+        ("ct22-1b-nl", (1950, 181, 534, 1358), "accuracy"),
+        ("ct22-1c-bg", (2708, 250, 735, 325), "f1"),
+    ],
+)
+def test_the_real_claim_datasets_have_the_labs_sizes_and_features(real_data, name, sizes, metric):
+    info, posts = obtain(name, real_data), rumorray.load_corpus(name).posts.to_pandas()
+    assert posts["split"].value_counts().to_dict() == dict(
+        zip(("train", "dev", "dev_test", "test"), sizes, strict=True)
+    )
+    assert (info.labels, info.positive, info.metric, "events" in info.fields) == (("0", "1"), "1", metric, False)
+    found = posts["feature.followers"].notna().groupby(posts["split"]).mean()
+    assert found["test"] < 0.03 < 0.99 < found.drop("test").min()
+
+
+def test_the_real_bulgarian_gold_has_11_positives(real_data):
+    fold = split(rumorray.load_corpus("ct22-1c-bg"), "published")[0]
+    assert (list(fold.tests), fold.tests["test"].targets.sum()) == (["test", "dev_test"], 11)
