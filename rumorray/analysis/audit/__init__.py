@@ -1,0 +1,1 @@
+"""Finding the shortcuts, leaks and doubtful labels of a dataset."""

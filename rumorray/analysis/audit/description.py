@@ -1,0 +1,72 @@
+"""The tables that describe a dataset: Table 1 and Figures 2, 3 and 7 of the PSA paper."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from rumorray.analysis.audit.result import Statistics
+from rumorray.analysis.audit.subject import Subject
+
+_EVENT_LEVEL_PURITY = 0.95
+_MOST_POINTS = 2_000
+_TENDENCY_BINS = 10
+
+
+def event_table(subject: Subject) -> pd.DataFrame:
+    """Each event's labelled threads and commonest label, largest first."""
+    counts = subject.labelled.groupby(["event", "label"]).size().rename("with_label").reset_index()
+    counts["threads"] = counts.groupby("event")["with_label"].transform("sum")
+    events = counts.sort_values(["threads", "with_label"], ascending=False, kind="stable").drop_duplicates("event")
+    return events.assign(purity=events["with_label"] / events["threads"])
+
+
+def event_sizes(events: pd.DataFrame) -> pd.DataFrame:
+    return events.groupby("threads").size().rename("events").reset_index()
+
+
+def statistics(subject: Subject, events: pd.DataFrame, parts: dict[str, int]) -> Statistics:
+    corpus, threads = subject.corpus, subject.threads
+    shared = events[events["threads"] > 1]
+    purity = shared["with_label"].sum() / shared["threads"].sum() if len(shared) else None
+    labels = np.bincount(corpus.targets[corpus.targets >= 0], minlength=len(corpus.labels))
+    return Statistics(
+        threads=len(threads),
+        unlabelled=len(threads) - len(subject.labelled),
+        labels=dict(zip(corpus.labels, labels.tolist(), strict=True)),
+        parts=parts,
+        events=threads["event"].nunique() or None,
+        labelling=None if purity is None else "event-level" if purity >= _EVENT_LEVEL_PURITY else "post-level",
+        purity=purity,
+        publishers=threads["publisher"].nunique() or None,
+        users=pc.count_distinct(corpus.column("publisher")).as_py() or None,
+        replies=int(corpus.reply_counts.sum()),
+        interactions=len(corpus.posts) - len(corpus),
+    )
+
+
+def collections(subject: Subject) -> pd.DataFrame:
+    groups = subject.labelled.groupby(["collection", "label"])
+    return groups[["interactions", "hours"]].median().assign(threads=groups.size()).reset_index()
+
+
+def propagation(subject: Subject) -> pd.DataFrame:
+    threads = subject.labelled
+    size = min(len(threads), _MOST_POINTS) if threads["interactions"].any() else 0
+    return threads.sample(size, random_state=0).sort_index()
+
+
+def tendencies(subject: Subject) -> pd.DataFrame:
+    counts = subject.labelled.groupby(["label", "publisher"]).size().rename("with_label").reset_index()
+    if counts.empty:
+        return pd.DataFrame()
+    totals = counts.groupby("publisher")["with_label"].transform("sum")
+    counts["bin"] = np.minimum(_TENDENCY_BINS * counts["with_label"] // totals, _TENDENCY_BINS - 1)
+    cells = pd.MultiIndex.from_product([subject.corpus.labels, range(_TENDENCY_BINS)], names=["label", "bin"])
+    table = pd.DataFrame(index=cells)
+    for name, chosen in (("publishers", counts), ("repeat_publishers", counts[totals > 1])):
+        histogram = chosen.groupby(["label", "bin"]).size().reindex(cells, fill_value=0).to_numpy(copy=True)
+        by_label = histogram.reshape(-1, _TENDENCY_BINS)
+        by_label[:, 0] += chosen["publisher"].nunique() - by_label.sum(axis=1)  # those who never use the label
+        table[name] = histogram
+    bins = cells.get_level_values("bin")
+    return table.assign(low=bins / _TENDENCY_BINS, high=(bins + 1) / _TENDENCY_BINS).reset_index()
