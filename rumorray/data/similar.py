@@ -1,0 +1,182 @@
+"""Groups of near-duplicate texts and of texts on one story, in near-linear time.
+
+Both functions take Arrow strings and give a group number a text, from 0 in order of first appearance.
+Case, punctuation, word order, links, @mentions and "RT" are ignored. A missing text is a group of its own.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from rumorray.data.arrays import Floats, Ints, Ragged, group_codes
+from rumorray.data.schema import STRING
+
+LEAST_SHARED_WORDS = 0.75  # of the words in either of two near-duplicates
+LEAST_STORY_SIMILARITY = 0.1  # mean TF-IDF cosine between the texts of two groups that merge
+
+_NOISE = r"https?://.*|^www\..*|pic\.twitter\.com/.*|@\w+|^(rt|url|&amp;)$"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_BANDS, _HASHES_IN_BAND = 6, 3
+_KEYWORDS = 4
+_COMPARISONS = 2_000_000  # a larger corpus gets one for each keyword
+_MOST_ROUNDS = 8
+_LEAST_MEAN_WEIGHT = 0.01
+_PAIRS_AT_ONCE = 100_000
+
+
+def duplicate_groups(texts: pa.Array | pa.ChunkedArray) -> Ints:
+    """Texts share a group if a chain of near-duplicates joins them."""
+    return _duplicates(texts)[0]
+
+
+def story_groups(texts: pa.Array | pa.ChunkedArray, least_similarity: float = LEAST_STORY_SIMILARITY) -> Ints:
+    """Texts share a group if they are near-duplicates or have telling words in common.
+
+    Groups merge by their mean similarity, so that a few go-betweens do not chain unrelated stories.
+    """
+    copies, words = _duplicates(texts)
+    vectors = _tf_idf(words[_firsts(copies)])
+    left, right = _sharing_keywords(vectors)
+    stories: Ints = np.arange(vectors.shape[0])
+    means = vectors
+    for _ in range(_MOST_ROUNDS):
+        similarity = _dot(means, left, right)
+        close = similarity >= least_similarity
+        if not close.any():
+            break
+        left, right = left[close], right[close]
+        merged = _components(means.shape[0], *_best_links(left, right, similarity[close], means.shape[0]))
+        stories = merged[stories]
+        left, right = _distinct_pairs(merged[left], merged[right])
+        means = _means(vectors, stories)
+    return stories[copies]
+
+
+def _duplicates(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, sparse.csr_array]:
+    """Each text's group, and which words it holds. MinHash proposes pairs, and their words decide."""
+    whole = pa.chunked_array(texts if isinstance(texts, pa.ChunkedArray) else [texts]).cast(STRING).combine_chunks()
+    words = _word_sets(whole)
+    sizes = np.diff(words.indptr)
+    worded, wordless = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
+    links = [_neighbours(wordless, group_codes(whole.take(wordless)))]
+    rng = np.random.default_rng(0)
+
+    def hashed(combine: np.ufunc, dtype: type[np.uint32 | np.uint64]) -> Ints:
+        hashes = rng.integers(np.iinfo(dtype).max, size=words.shape[1], dtype=dtype)
+        combined: Ints = combine.reduceat(hashes.take(words.indices), words.indptr[worded])
+        return combined
+
+    whole_sets = hashed(np.add, np.uint64)
+    links.append(_neighbours(worded, whole_sets))
+    distinct = np.ones(len(sizes), dtype=bool)
+    distinct[links[-1][1]] = False
+    proposed = []
+    for _ in range(_BANDS):
+        keys = np.zeros(len(worded), dtype=np.uint64)
+        for _ in range(_HASHES_IN_BAND):
+            keys = keys * np.uint64(0x9E3779B97F4A7C15) + hashed(np.minimum, np.uint32)
+        proposed.append(_neighbours(worded[distinct[worded]], keys[distinct[worded]]))
+    left, right = _distinct_pairs(*np.concatenate(proposed, axis=1))
+    shared = _dot(words, left, right)
+    alike = shared >= LEAST_SHARED_WORDS * (sizes[left] + sizes[right] - shared)
+    return _components(len(sizes), *np.concatenate([*links, (left[alike], right[alike])], axis=1)), words
+
+
+def _word_sets(texts: pa.Array) -> sparse.csr_array:
+    """Which words (columns) each text (row) holds. Only distinct tokens are cleaned, which saves most of the work."""
+    tokens, spellings = _occurrences(texts)
+    cleaned = pc.utf8_lower(spellings)
+    for pattern, replacement in ((_NOISE, ""), (r"[^\pL\pM\pN]+", " "), (_UNSPACED, r" \0 ")):
+        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
+    parts, vocabulary = _occurrences(cleaned)
+    words = tokens @ parts[:, np.flatnonzero(pc.binary_length(vocabulary).to_numpy())]
+    words.data[:] = 1
+    words.sort_indices()
+    return words
+
+
+def _occurrences(texts: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    split = pc.ascii_split_whitespace(texts.fill_null(""))
+    encoded = split.values.dictionary_encode()
+    entries = np.ones(len(encoded), dtype=np.float32), encoded.indices.to_numpy(), split.offsets.to_numpy()
+    return sparse.csr_array(entries, shape=(len(texts), len(encoded.dictionary))), encoded.dictionary
+
+
+def _tf_idf(words: sparse.csr_array) -> sparse.csr_array:
+    """Rows of unit length, less the words that no other text has."""
+    counts = np.bincount(words.indices, minlength=words.shape[1])
+    rarity = np.log((1 + words.shape[0]) / (1 + counts)).astype(np.float32)
+    lengths = np.sqrt(words @ rarity**2).clip(1e-6)
+    weights = (rarity * (counts > 1))[words.indices] / np.repeat(lengths, np.diff(words.indptr))
+    vectors = sparse.csr_array((weights, words.indices, words.indptr), shape=words.shape)
+    vectors.eliminate_zeros()
+    return vectors
+
+
+def _sharing_keywords(vectors: sparse.csr_array) -> tuple[Ints, Ints]:
+    """Pairs worth comparing: those next to each other among the texts with the same rare word."""
+    count, size = vectors.shape
+    by_rarity = np.argsort(np.argsort(np.bincount(vectors.indices, minlength=size), kind="stable"))
+    ranked = sparse.csr_array((vectors.data.copy(), by_rarity[vectors.indices], vectors.indptr), shape=vectors.shape)
+    ranked.sort_indices()
+    keywords = Ragged(ranked.indices, ranked.indptr).head(max(_KEYWORDS, _COMPARISONS // 20 // max(count, 1)))
+    order = np.argsort(keywords.values, kind="stable")
+    words, texts = keywords.values[order], keywords.row_of[order]
+    pairs = [np.empty((2, 0), dtype=np.int64)]
+    for step in range(1, min(len(words), max(2, _COMPARISONS // max(len(words), 1)))):
+        same = np.flatnonzero(words[step:] == words[:-step])
+        pairs.append(np.stack([texts[same], texts[same + step]]))
+    return _distinct_pairs(*np.concatenate(pairs, axis=1))
+
+
+def _best_links(left: Ints, right: Ints, similarity: Floats, count: int) -> tuple[Ints, Ints]:
+    """The pairs in which one is the other's closest."""
+    best = np.zeros(count, dtype=similarity.dtype)
+    np.maximum.at(best, left, similarity)
+    np.maximum.at(best, right, similarity)
+    chosen = (similarity == best[left]) | (similarity == best[right])
+    return left[chosen], right[chosen]
+
+
+def _means(vectors: sparse.csr_array, groups: Ints) -> sparse.csr_array:
+    """Each group's mean vector without its least weights, so that a large group is no dearer to compare."""
+    shares = (1 / np.bincount(groups)).astype(np.float32)[groups]
+    means = sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ vectors
+    means.data[means.data < _LEAST_MEAN_WEIGHT] = 0
+    means.eliminate_zeros()
+    means.sort_indices()
+    return means
+
+
+def _dot(rows: sparse.csr_array, left: Ints, right: Ints) -> Floats:
+    products = np.empty(len(left), dtype=np.float32)
+    for start in range(0, len(left), _PAIRS_AT_ONCE):
+        part = slice(start, start + _PAIRS_AT_ONCE)
+        products[part] = rows[left[part]].multiply(rows[right[part]]).sum(axis=1)
+    return products
+
+
+def _neighbours(items: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    """Pairs that chain the items of each key."""
+    order = np.argsort(keys)
+    same = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
+    return items[order[same]], items[order[same + 1]]
+
+
+def _distinct_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    codes = np.sort((np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right))[left != right])
+    codes = codes[np.diff(codes, prepend=-1) > 0]
+    return codes >> 32, codes & 0xFFFFFFFF
+
+
+def _components(count: int, left: Ints, right: Ints) -> Ints:
+    graph = sparse.coo_array((np.ones(len(left), dtype=bool), (left, right)), shape=(count, count))
+    groups: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
+    return groups
+
+
+def _firsts(groups: Ints) -> Ints:
+    """Where each group first appears, given that they are numbered in that order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
