@@ -11,14 +11,19 @@ from typing import Any
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.history import History
 from rumorray.data.splits import SplitKind
+from rumorray.errors import UserError
 from rumorray.experiment.job import Device
+from rumorray.models import own_code
 from rumorray.models.fingerprint import fingerprint
 from rumorray.models.spec import Resources
 
 
 def code_fingerprint(implementation: str) -> str:
-    """Of the model, and of the code that splits, cuts and scores for it."""
-    return fingerprint(implementation.rpartition(":")[0], "rumorray.experiment.evaluation")
+    """Of the model, and of the code that splits, cuts and scores for it. Empty if its file is gone or broken."""
+    try:
+        return fingerprint(own_code.place_of(implementation), "rumorray.experiment.evaluation")
+    except (UserError, OSError):
+        return ""
 
 
 def as_json(value: object) -> str:

@@ -2,10 +2,11 @@
 
 import ast
 import hashlib
-import importlib.util
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
+from functools import cache, lru_cache
+
+from rumorray.models import own_code
+from rumorray.models.own_code import Source
 
 # These carry data without changing it. Datasets and vectors are known by their own digests.
 _PLUMBING = (
@@ -14,50 +15,43 @@ _PLUMBING = (
     "rumorray.data.dataset",
     "rumorray.data.readers",
     "rumorray.data.rumor_datasets",
+    "rumorray.models.importer",
+    "rumorray.models.own_code",
     "rumorray.models.registry",
 )
+# It imports all that `from rumorray import ...` offers a model, where no import statement shows it.
+_OFFERED = "rumorray.models.network"
 
 
-@cache
-def fingerprint(*modules: str) -> str:
-    """Of those modules, and all that they import from rumorray or from their own packages. None is run."""
-    packages = {"rumorray", *(module.partition(".")[0] for module in modules)}
-    hashes: dict[str, str] = {}
-    waiting = list(modules)
+def fingerprint(*places: str) -> str:
+    """Of those modules or files, and all that they import from rumorray or from beside them. None is run."""
+    hashes: set[tuple[str, str]] = set()
+    waiting = [place for place in places if not own_code.is_own(place)]
+    for place in filter(own_code.is_own, places):
+        for module, source in own_code.read(place).modules.items():
+            hashes.add((module, _hash(source)))
+            waiting += [*own_code.imports(module, source), _OFFERED]
+    seen = {"rumorray"}
     while waiting:
         module = waiting.pop()
-        if module in hashes or module.partition(".")[0] not in packages or module.startswith(_PLUMBING):
-            continue
-        if module != "rumorray" and (file := source_file(module)):
-            hashes[module], imported = _read(module, file)
-            waiting += imported
-    return hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()[:16]
-
-
-def source_file(module: str) -> Path | None:
-    """Found by path, since `find_spec` on a submodule would run its package."""
-    top, *rest = module.split(".")
-    spec = importlib.util.find_spec(top)
-    if spec is None or not rest:
-        return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
-    bases = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
-    candidates = (file for base in bases for file in (base / "__init__.py", base.with_suffix(".py")))
-    return next((file for file in candidates if file.is_file()), None)
+        if module not in seen and module.startswith("rumorray.") and not module.startswith(_PLUMBING):
+            seen.add(module)
+            if built_in := _built_in(module):
+                hashes.add((module, _hash(built_in)))
+                waiting += own_code.imports(module, built_in)
+    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()[:16]
 
 
 @cache
-def _read(module: str, file: Path) -> tuple[str, list[str]]:
-    """The hash of a module's syntax, and the names that it imports."""
-    tree = ast.parse(file.read_bytes())
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    imported = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            imported += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-    return hashlib.sha256("\0".join(_tokens(tree)).encode()).hexdigest(), imported
+def _built_in(module: str) -> Source | None:
+    """Read once, as it is imported once. A user's code is read, and imported, anew."""
+    file = own_code.installed_file(module)
+    return Source(file, file.read_bytes()) if file else None
+
+
+@lru_cache(maxsize=1024)
+def _hash(source: Source) -> str:
+    return hashlib.sha256("\0".join(_tokens(own_code.parse(source))).encode()).hexdigest()
 
 
 def _tokens(node: object) -> Iterator[str]:

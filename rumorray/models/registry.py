@@ -1,11 +1,15 @@
-"""Models by name. A name with a colon is the user's own: `my_package.models:MyModel`."""
+"""Models by name. A name with a colon is the user's own: `file.py:MyModel` or `my_package.models:MyModel`."""
 
 import importlib
+import inspect
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rumorray.errors import UserError, unknown
+from rumorray.models import own_code
 from rumorray.models.contract import Model
+from rumorray.models.importer import import_own
 from rumorray.models.spec import ModelSpec
 
 # Each names a model class, or a spec that names one, so that planning imports no torch.
@@ -34,29 +38,34 @@ MODELS = {
 
 
 def find_spec(name: str) -> ModelSpec:
-    """The model's spec, with its `implementation` filled in."""
-    if name not in MODELS and ":" not in name:
+    """The model's spec, with an `implementation` that names its class from any folder."""
+    if name.endswith(".py"):
+        raise UserError(f"Name the model's class as well as its file: {name}:MyModel.")
+    if name not in MODELS and not own_code.place_of(name):
         raise unknown("model", name, MODELS)
-    reference = MODELS.get(name, name)
+    reference = own_code.locate(MODELS.get(name, name))
     found = _import(reference)
     if isinstance(found, ModelSpec):
-        return found
+        beside = Path(own_code.place_of(reference)).parent
+        return replace(found, implementation=own_code.locate(found.implementation, beside))
     return replace(model_class(reference).spec, implementation=reference)
 
 
 def model_class(implementation: str) -> type[Model[Any]]:
-    found = _import(implementation)
+    found = _import(own_code.locate(implementation))
     if not (isinstance(found, type) and issubclass(found, Model)):
         raise UserError(f"{implementation} is not a model. It should be a subclass of rumorray.Model.")
+    if inspect.isabstract(found):
+        raise UserError(f"{implementation} has yet to define {', '.join(sorted(found.__abstractmethods__))}.")
     return found
 
 
 def _import(reference: str) -> object:
-    module_name, _, attribute = reference.rpartition(":")
+    place, _, attribute = reference.rpartition(":")
     try:
-        module = importlib.import_module(module_name)
+        module = import_own(own_code.read(place)) if own_code.is_own(place) else importlib.import_module(place)
     except ModuleNotFoundError as error:
         raise UserError(f"Could not import the model {reference}: {error}.") from error
     if not hasattr(module, attribute):
-        raise unknown(f"class in {module_name}", attribute, (name for name in vars(module) if name[0].isupper()))
+        raise unknown(f"class in {place}", attribute, (name for name in vars(module) if name[0].isupper()))
     return getattr(module, attribute)

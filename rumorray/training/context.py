@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Protocol
 
 from rumorray import storage
 
@@ -19,6 +20,18 @@ class Epoch:
     dev_score: float | None  # higher is better; None if the recipe does not look at dev
 
 
+class Checkpoints(Protocol):
+    """Where the loop keeps its state between epochs, so that a fit outlives a worker."""
+
+    def restore(self, read: Callable[[Path], None]) -> None:
+        """Have the newest checkpoint's folder read, if there is one."""
+
+    def is_due(self) -> bool: ...
+
+    def save(self, write: Callable[[Path], None]) -> None:
+        """Every worker calls this, and one is given a folder to write."""
+
+
 @dataclass(frozen=True)
 class Context:
     seed: int = 0
@@ -26,3 +39,7 @@ class Context:
     home: storage.Location = field(default_factory=storage.home)  # for caches that workers share
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `Settings.inputs` gave
     progress: Callable[[Epoch], None] | None = None
+    # Several workers share each batch, through torch's default process group.
+    workers: int = 1
+    rank: int = 0
+    checkpoints: Checkpoints | None = None

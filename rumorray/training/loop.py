@@ -14,6 +14,8 @@ from rumorray.errors import UserError
 from rumorray.training.adam import Adam
 from rumorray.training.context import Context, Epoch
 from rumorray.training.recipe import Recipe
+from rumorray.training.state import BestEpoch, TrainingState
+from rumorray.training.team import Alone, Team
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,26 @@ class Objective:
 
 def train(network: nn.Module, objective: Objective, recipe: Recipe, context: Context) -> None:
     """Leave the network with the weights that the recipe keeps."""
-    optimiser = Adam(network, recipe)
-    best = _BestEpoch(network, recipe)
+    team = Team(network, context) if context.workers > 1 else Alone()
+    optimiser, best = Adam(network, recipe), BestEpoch(network, recipe)
+    state, checkpoints = TrainingState(network, optimiser, best, context.device), context.checkpoints
+    if checkpoints:
+        checkpoints.restore(state.read)
     with _flushing_denormals():
-        for number in range(1, recipe.epochs + 1):
+        for number in range(state.epochs + 1, recipe.epochs + 1):
             batches = objective.batches(np.random.default_rng([context.seed, number]))
             rates = best.rate_factor * _schedule(recipe, number, len(batches))
-            loss = _epoch(network, optimiser, objective, batches, rates.tolist())
+            with team.epoch(number):
+                loss = _epoch(network, optimiser, objective, team, batches, rates.tolist())
             checked = recipe.keep != "last" and number >= min(recipe.first_checked_epoch, recipe.epochs)
-            score = objective.dev_score() if checked else None
+            score = team.ask_leader(objective.dev_score) if checked else None
             if context.progress:
                 context.progress(Epoch(number, recipe.epochs, loss, score))
             if score is not None and not best.worth_continuing(score):
                 break
+            state.epochs = number
+            if checkpoints and number < recipe.epochs and team.ask_leader(checkpoints.is_due):
+                checkpoints.save(state.write)
     best.restore()
 
 
@@ -47,16 +56,21 @@ def shuffled_batches(size: int, batch_size: int, rng: np.random.Generator) -> li
     return list(np.split(rng.permutation(size), range(batch_size, size, batch_size)))
 
 
-def _epoch(network: nn.Module, optimiser: Adam, objective: Objective, batches: list[Ints], rates: list[float]) -> float:
+def _epoch(
+    network: nn.Module,
+    optimiser: Adam,
+    objective: Objective,
+    team: Alone | Team,
+    batches: list[Ints],
+    rates: list[float],
+) -> float:
     network.train()
     losses = []
     for rows, rate in zip(batches, rates, strict=True):
-        loss = objective.loss(rows)
-        loss.backward()
+        losses.append(team.backward(objective.loss, rows))
         if optimiser.recipe.clip_norm:
             nn.utils.clip_grad_norm_(network.parameters(), optimiser.recipe.clip_norm, foreach=True)
         optimiser.step(rate)
-        losses.append(loss.detach())
     # Read once an epoch, since reading waits for the GPU.
     mean = torch.stack(losses).mean().item()
     if not math.isfinite(mean):
@@ -69,31 +83,6 @@ def _schedule(recipe: Recipe, epoch: int, steps: int) -> Floats:
     if recipe.schedule == "constant":
         return np.ones(steps)
     return 1 - (epoch - 1 + np.arange(steps) / steps) / recipe.epochs
-
-
-class _BestEpoch:
-    """The weights with the best dev score so far, and what follows when none is better for a while."""
-
-    def __init__(self, network: nn.Module, recipe: Recipe) -> None:
-        self.network, self.recipe = network, recipe
-        self.score = -math.inf
-        self.weights: dict[str, Tensor] = {}
-        self.epochs_since = 0
-        self.rate_factor = 1.0
-
-    def worth_continuing(self, score: float) -> bool:
-        self.epochs_since += 1
-        if score > self.score:
-            self.score, self.epochs_since = score, 0
-            self.weights = {name: weights.clone() for name, weights in self.network.state_dict().items()}
-        elif self.recipe.halve_after and self.epochs_since % self.recipe.halve_after == 0:
-            self.restore()
-            self.rate_factor /= 2
-        return self.epochs_since != self.recipe.stop_after
-
-    def restore(self) -> None:
-        if self.weights:
-            self.network.load_state_dict(self.weights)
 
 
 @contextmanager

@@ -1,0 +1,56 @@
+"""Whether a cluster has, or may grow to have, room for several workers at once."""
+
+import ipaddress
+import logging
+
+import ray
+from ray._private.state import state
+
+from rumorray.errors import UserError
+from rumorray.experiment.packs import Shape
+
+log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 600
+
+
+def is_loopback() -> bool:
+    """Whether this node's Ray is closed to other machines."""
+    return ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
+
+
+def room_for(shape: Shape) -> int:
+    """How many such workers the nodes hold. A worker cannot span two."""
+    return sum(_shape(node["Resources"]).holds(shape) for node in ray.nodes() if node["Alive"])
+
+
+def worker_shape(workers: int, cpus: int, gpu: bool) -> Shape:
+    """A GPU each if asked, and as many of the CPUs that one wants as leave room for all.
+
+    Raises at once if the cluster can never hold them.
+    """
+    if workers < 1:
+        raise UserError(f"Training takes at least 1 worker, not {workers}.")
+    shapes = [Shape(count, float(gpu)) for count in range(cpus, 0, -1)]
+    if fitting := [shape for shape in shapes if room_for(shape) >= workers]:
+        return fitting[0]
+    # What the autoscaler may add. Ray Train reads the same record, to which there is no public way.
+    largest = state.get_max_resources_from_cluster_config()
+    may_grow = not is_loopback() if largest is None else _shape(largest).holds(shapes[-1]) >= workers
+    now = _shape(ray.cluster_resources())
+    if not may_grow or (largest is not None and _shape(largest) == now):
+        raise UserError(
+            f"{described(workers, shapes[-1])} cannot run here: Ray has {now.cpus:g} CPUs and {now.gpus:g} GPUs, "
+            "and cannot grow to hold them. Ask for fewer, or point RAY_ADDRESS at a larger cluster."
+        )
+    log.info("Waiting up to %d s for the cluster to grow to %s.", WAIT_SECONDS, described(workers, shapes[-1]))
+    return shapes[-1]
+
+
+def described(workers: int, shape: Shape) -> str:
+    each = f"{shape.cpus:g} CPU{'s' * (shape.cpus > 1)}" + (" and a GPU" if shape.gpus else "")
+    return f"{workers} workers of {each} each" if workers > 1 else f"A worker of {each}"
+
+
+def _shape(resources: dict[str, float] | dict[str, int]) -> Shape:
+    return Shape(resources.get("CPU", 0), resources.get("GPU", 0))
