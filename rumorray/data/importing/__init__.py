@@ -1,0 +1,1 @@
+"""Tables of posts as users have them: reading them, making a dataset of them, and writing them back."""

@@ -1,0 +1,103 @@
+"""Times as people and programs spell them. One with no zone is UTC."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.data.importing.cells import matching, without
+from rumorray.data.importing.layout import DateOrder
+from rumorray.data.importing.values import AmbiguousError
+from rumorray.data.schema import TIME
+
+_NUMERIC_DATE = r"^(?P<first>\d{1,2})(?P<mark>[/.-]) ?(?P<second>\d{1,2})[/.-] ?(?P<year>\d{4}|\d{2})\b,?(?P<rest>.*)$"
+_TWEET_TIME = r"^[A-Z][a-z]{2} ([A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d) \+0000 (\d{4})$"
+_HAS_YEAR_AND_DAY = r"\d{4}\D+\d+\D+\d|^\d{8}|\d\D.*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d|[A-Za-z]{3} \d{1,2}, \d\d"
+_MOST_GUESSES = 4
+
+# Whole digits, milliseconds in a unit, and the units before 1970: a spreadsheet's days, then Unix times.
+_COUNTS = (("5", 86_400_000, 25_569), ("9,10", 1e3, 0), ("12,13", 1, 0), ("15,16", 1e-3, 0), ("18,19", 1e-6, 0))
+
+
+def times(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrder | None]:
+    """Times, null where a value is none, and the order of day and month if it is known by now."""
+    if (found := _iso(values)) is not None:
+        return found, order
+    values, order = _year_first(values, order)
+    found = _counted(values)
+    for read in (_iso, _tweeted, _spelt_out):
+        left = without(values, found.is_valid().to_numpy(zero_copy_only=False))
+        if left.null_count < len(left) and (more := read(left)) is not None:
+            found = pc.coalesce(found, more)
+    return found, order
+
+
+def _iso(values: pa.Array) -> pa.Array | None:
+    for zone in ("UTC", None):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.timestamp("us", zone)).cast(TIME, safe=False)
+    return None
+
+
+def _year_first(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrder | None]:
+    """Rewrite dates such as 31/1/24 as 2024-01-31."""
+    numeric = matching(values, _NUMERIC_DATE)
+    if not numeric.any():
+        return values, order
+    parts = pc.extract_regex(values.filter(numeric), _NUMERIC_DATE)
+    first, second, year = (parts.field(name).cast(pa.int64()).to_numpy() for name in ("first", "second", "year"))
+    if order is None:
+        days_first, months_first = ((first > 12) & (second <= 12)).sum(), ((second > 12) & (first <= 12)).sum()
+        if days_first or months_first:
+            order = "dmy" if days_first >= months_first else "mdy"
+        elif matching(parts.field("mark"), r"\.").all():
+            order = "dmy"
+        elif (doubtful := (first != second) & (first <= 12)).any():
+            place = int(np.flatnonzero(numeric)[doubtful.argmax()])
+            raise AmbiguousError(place, "may have its day or its month first; pass --date-order dmy or mdy")
+    day, month = (second, first) if order == "mdy" else (first, second)
+    year = year + np.select([year < 69, year < 100], [2000, 1900])
+    digits = pa.array(year * 10_000 + month * 100 + day).cast(values.type)
+    dates = pc.replace_substring_regex(digits, r"(\d\d)(\d\d)$", r"-\1-\2")
+    clocks = pc.replace_substring_regex(parts.field("rest"), r"^ (\d):", r" 0\1:")
+    rewritten = pc.binary_join_element_wise(dates, clocks, pa.scalar("", values.type))
+    return pc.replace_with_mask(values, numeric, rewritten), order
+
+
+def _counted(values: pa.Array) -> pa.Array:
+    found = pa.nulls(len(values), TIME)
+    for digits, unit, before_1970 in _COUNTS:
+        if (fits := matching(values, rf"^\d{{{digits}}}(\.\d+)?$")).any():
+            amounts = pc.subtract(without(values, ~fits).cast(pa.float64()), before_1970)
+            found = pc.coalesce(found, pc.round(pc.multiply(amounts, unit)).cast(pa.int64()).cast(TIME))
+    return found
+
+
+def _tweeted(values: pa.Array) -> pa.Array:
+    rewritten = pc.replace_substring_regex(without(values, ~matching(values, _TWEET_TIME)), _TWEET_TIME, r"\2 \1")
+    return pc.strptime(rewritten, "%Y %b %d %H:%M:%S", "ms", error_is_null=True).cast(TIME)
+
+
+def _spelt_out(values: pa.Array) -> pa.Array:
+    """By the formats of the first few values, which is quick, and what remains one by one."""
+    import pandas as pd
+    from pandas.tseries.api import guess_datetime_format
+
+    # pandas would fill in a missing year or day from today's date.
+    encoded = without(values, ~matching(values, _HAS_YEAR_AND_DAY)).dictionary_encode()
+    spellings = pd.Series(encoded.dictionary.to_pylist(), dtype=object)
+    found = pd.Series(pd.NaT, index=spellings.index, dtype="datetime64[ms, UTC]")
+    with warnings.catch_warnings(action="ignore"):
+        for attempt in range(_MOST_GUESSES + 1):
+            if (left := spellings[found.isna()]).empty:
+                break
+            guess = guess_datetime_format(left.iloc[0]) if attempt < _MOST_GUESSES else None
+            # A guess from one impossible date, such as 2024-31-01, must not swap day and month in the rest.
+            usable = guess and "%d" not in guess.partition("%m")[0 if "%m" in guess else 1]
+            parsed = pd.to_datetime(left, format=guess if usable else "mixed", errors="coerce", utc=True)
+            found = found.fillna(parsed.dt.floor("ms").dt.as_unit("ms"))
+            if not usable:
+                break
+    return pa.array(found).cast(TIME).take(encoded.indices)

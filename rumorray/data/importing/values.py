@@ -1,0 +1,104 @@
+"""Ids, labels and numbers as people and spreadsheets spell them. Each function takes and gives a whole column."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.data.arrays import Mask
+from rumorray.data.importing.cells import mask_of, matching, without
+from rumorray.data.importing.layout import Decimal
+from rumorray.data.schema import STRING
+
+_NO_VALUE = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", r"\N"], STRING)
+
+# What a spreadsheet would run or, being empty, lose. Apostrophes before it are escaped too, so that reading is exact.
+_FORMULA = r"'*(?:[=+\-@\t\r]|$)"
+
+_EXPONENT = r"(?:[eE][-+]?\d+)?$"
+_NUMBER: dict[Decimal, str] = {
+    "point": r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)" + _EXPONENT,
+    "comma": r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
+}
+
+
+class AmbiguousError(ValueError):
+    """A value has two readings, and nothing in its column tells which is meant."""
+
+    def __init__(self, place: int, reason: str) -> None:
+        super().__init__(reason)
+        self.place = place
+
+
+def escape_formulas(texts: pa.Array) -> pa.Array:
+    return pc.if_else(matching(texts, f"^{_FORMULA}"), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
+def unescape_formulas(texts: pa.Array) -> pa.Array:
+    unescaped = pc.if_else(matching(texts, f"^'{_FORMULA}"), pc.utf8_replace_slice(texts, 0, 1, ""), texts)
+    return without(unescaped, mask_of(pc.equal(texts, "")))
+
+
+def trimmed(values: pa.Array) -> pa.Array:
+    """Without blanks at either end, and null if nothing is left."""
+    values = pc.utf8_trim_whitespace(values)
+    return without(values, mask_of(pc.equal(values, "")))
+
+
+def present(values: pa.Array, *placeholders: str) -> pa.Array:
+    """Trimmed, and null where a cell only says that it has no value."""
+    values = pc.utf8_trim_whitespace(values)
+    return without(values, mask_of(pc.is_in(values, pa.concat_arrays([_NO_VALUE, pa.array(placeholders, STRING)]))))
+
+
+def whole(values: pa.Array) -> pa.Array:
+    """`12` for `12.0`, as pandas writes a column of whole numbers that has a gap."""
+    return pc.replace_substring_regex(values, r"^(-?\d{1,15})\.0+$", r"\1") if _any(values, ".0") else values
+
+
+def labels(values: pa.Array) -> pa.Array:
+    """One spelling for each label: lower case, with single blanks."""
+    encoded = present(values).dictionary_encode()
+    folded = pc.utf8_normalize(pc.utf8_lower(whole(encoded.dictionary)), "NFC")
+    return pc.replace_substring_regex(folded, r"[\s\pZ]+", " ").take(encoded.indices)
+
+
+def categories(values: pa.Array) -> pa.Array:
+    """True and false become 1 and 0, as in the built-in datasets."""
+    values = whole(trimmed(values))
+    truth = pc.index_in(pc.utf8_lower(values), pa.array(["false", "true"], STRING))
+    return pc.coalesce(truth.cast(STRING), values)
+
+
+def are_rounded(ids: pa.Array) -> Mask:
+    """Which ids have been through a spreadsheet's or a float's 15 digits."""
+    rounded = matching(ids, r"^(?:\d(?:[.,]\d+)?[eE]\+\d{2}|\d[.,]\d+[eE]\d{2}|\d{16,}\.0+)$")
+    # One long id in thousands ends in zeros by chance, but not all of a column.
+    long = matching(ids, r"^\d{18,20}$")
+    if long.sum() > 1 and matching(ids.filter(long), r"^\d{15}0+$").all():
+        rounded = rounded | long
+    return rounded
+
+
+def numbers(values: pa.Array, decimal: Decimal | None) -> tuple[pa.Array, Decimal | None]:
+    """Floats, null where a value is not a number, and the decimal mark if it is known by now."""
+    bare = pc.replace_substring_regex(values, r"(\d)[\pZ'\x{2019}](\d{3})", r"\1\2")
+    bare = pc.replace_substring_regex(bare, r"(\d)[\pZ'\x{2019}](\d{3})", r"\1\2")  # matches do not overlap
+    bare = pc.replace_substring(bare, "\u2212", "-")
+    fits = {mark: matching(bare, pattern) for mark, pattern in _NUMBER.items()}
+    if decimal is None:
+        only_point, only_comma = (fits["point"] & ~fits["comma"]).sum(), (fits["comma"] & ~fits["point"]).sum()
+        if only_point or only_comma:
+            decimal = "point" if only_point >= only_comma else "comma"
+        elif (doubtful := fits["point"] & matching(bare, ",")).any():
+            raise AmbiguousError(
+                int(doubtful.argmax()), "may have a decimal comma or thousands; pass --decimal point or comma"
+            )
+    plain = without(bare, ~fits[decimal or "point"])
+    if decimal == "comma":
+        plain = pc.replace_substring(pc.replace_substring(plain, ".", ""), ",", ".")
+    floats = pc.replace_substring_regex(plain, r"^\+|,", "").cast(pa.float64())
+    return without(floats, ~np.isfinite(floats.to_numpy(zero_copy_only=False))), decimal
+
+
+def _any(values: pa.Array, part: str) -> bool:
+    return bool(pc.any(pc.match_substring(values, part)).as_py())
