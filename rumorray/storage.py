@@ -50,10 +50,13 @@ class Location:
         return bool(self.filesystem.get_file_info(self.path).type != pa.fs.FileType.NotFound)
 
     def files(self, suffix: str) -> list["Location"]:
+        return list(self.sizes(suffix))
+
+    def sizes(self, suffix: str) -> dict["Location", int]:
         """The files of this folder with that suffix, by name. Hidden ones are half-written or not ours."""
         listing = self.filesystem.get_file_info(pa.fs.FileSelector(self.path, allow_not_found=True))
-        names = sorted(entry.base_name for entry in listing if entry.is_file)
-        return [self / name for name in names if name.endswith(suffix) and not name.startswith(".")]
+        found = sorted((entry.base_name, entry.size) for entry in listing if entry.is_file)
+        return {self / name: size for name, size in found if name.endswith(suffix) and not name.startswith(".")}
 
     def open_parquet(self) -> pq.ParquetFile:
         return pq.ParquetFile(self.path, filesystem=self.filesystem, page_checksum_verification=True)

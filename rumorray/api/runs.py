@@ -51,7 +51,7 @@ def run(
 def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = False) -> pd.DataFrame:
     """Fill the requested cells, and give a row for each of their seeds."""
     _report_not_applicable(requests)
-    plan, run_id = planning.plan(requests, store, fresh=fresh), stamp()
+    plan, run_id = planning.plan(requests, store, fresh=fresh), store.only_run or stamp()
     planning.share(plan.shared, store, job.name)
     store.append([score.row(job.name, run_id, status="failed", error=reason) for score, reason in plan.unavailable])
     log.info("Stored already: %d results. To train: %d fits.", len(plan.stored) + len(plan.shared), len(plan.fits))
@@ -60,9 +60,10 @@ def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = Fa
 
         with progress("Fits", len(plan.fits)) as advance:
             Sweep(store, job.name, run_id, advance).run(plan.fits)
+        store.compact()
     keys = [score.result_key for request in requests if not request.not_applicable for score in request.scores()]
     # A fresh run answers for its own failures, even where an earlier one succeeded.
-    rows = store.read(result_key=keys, **({"run_id": [run_id]} if fresh else {})).to_pandas()
+    rows = (Store(store.home, run_id) if fresh else store).read(result_key=keys).to_pandas()
     for (model, error), count in Counter(zip(rows["model"], rows["error"], strict=True)).items():
         if pd.notna(error):
             log.error("%s failed (%d results): %s", model, count, error)

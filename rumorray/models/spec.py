@@ -2,17 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+import pydantic
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from rumorray.data.dataset import DatasetInfo, Field
+from rumorray.data.rumor_datasets import PSA_RELEASES
 from rumorray.data.vectors import store_vectors
 from rumorray.errors import invalid
 from rumorray.storage import Location
 
 # What a model can declare that it never looks at. It is then trained or scored once for all values.
 Axis = Literal["history", "deadline", "dev"]
+
+
+Share = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
 
 class Settings(BaseModel):
@@ -37,6 +42,10 @@ class WordVectorSettings(Settings):
         if self.vectors == "random":
             return {}
         return {"vectors": store_vectors(self.vectors, self.vector_size, dataset, home)}
+
+
+# Family settings for the datasets that the PSA release has vectors for.
+RELEASED_VECTORS: dict[str, dict[str, Any]] = {family: {"vectors": "release"} for family in PSA_RELEASES}
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,33 @@
-"""The results store: files are only ever added, and a result written twice is read once."""
+"""The results store. Files never change and need no locks, since a result written twice is read once."""
 
-import logging
-import uuid
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.data.arrays import positions_in
-from rumorray.errors import UserError
+from rumorray.data.arrays import group_codes
 from rumorray.storage import Location
-from rumorray.store.schema import FORMAT_VERSION, RESULTS, VERSION_KEY, WITHOUT_LISTS
-
-log = logging.getLogger(__name__)
+from rumorray.store.files import read_file, write_file
+from rumorray.store.files import stamp as stamp
+from rumorray.store.schema import RESULTS, WITHOUT_LISTS
 
 Row = Mapping[str, Any]
 
-_IDENTITY = ("result_key", "status", "finished")
-
-
-def stamp() -> str:
-    """A unique name that sorts by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}"
+_IDENTITY = ("result_key", "run_id", "status", "finished")
+_MOST_SMALL_FILES = 32
+_SMALL_FILE_BYTES = 8 * 2**20
+_MERGED_BYTES_IN_MEMORY = 128 * 2**20
 
 
 @dataclass(frozen=True)
 class Store:
     home: Location
+    only_run: str | None = None  # to read, as if no other run had written
 
     @property
     def folder(self) -> Location:
@@ -39,35 +35,68 @@ class Store:
 
     def append(self, rows: Sequence[Row]) -> None:
         if rows:
-            schema = RESULTS.with_metadata({VERSION_KEY: str(FORMAT_VERSION)})
-            (self.folder / f"{stamp()}.parquet").write_parquet(pa.Table.from_pylist(rows, schema=schema))
+            write_file(self.folder, pa.Table.from_pylist(rows, schema=RESULTS))
 
-    def read(self, columns: Sequence[str] = WITHOUT_LISTS, **among: Collection[Any]) -> pa.Table:
+    def read(
+        self, columns: Sequence[str] = WITHOUT_LISTS, *, every_run: bool = False, **among: Collection[Any]
+    ) -> pa.Table:
         """Each result once, newest first: its latest success, or else its latest failure.
 
-        Keywords select rows, as in `read(score_key=keys)`.
+        With `every_run`, once for each run that computed it. Keywords select rows, as in `read(score_key=keys)`.
         """
-        needed = list(dict.fromkeys([*columns, *_IDENTITY, *among]))
+        if self.only_run:
+            among = {"run_id": [self.only_run], **among}
         wanted = {name: pa.array(list(values), RESULTS.field(name).type) for name, values in among.items()}
+        written = self._written(list(dict.fromkeys([*columns, *_IDENTITY, *among])), wanted)
+        return written.select(columns).take(_once(written, every_run))
+
+    def compact(self, most_small_files: int = _MOST_SMALL_FILES) -> None:
+        """Merge the small files, if there are more than that many.
+
+        A file goes only after a merged one holds its rows, so a crash or a second compaction loses nothing.
+        """
+        small = [file for file, size in self.folder.sizes(".parquet").items() if size < _SMALL_FILE_BYTES]
+        if len(small) <= most_small_files:
+            return
+        merging: dict[Location, pa.Table] = {}
+        size = 0
+        for file in small:
+            if (rows := read_file(file, RESULTS.names)) is not None:
+                merging[file], size = rows, size + rows.nbytes
+            if merging and (size > _MERGED_BYTES_IN_MEMORY or file == small[-1]):
+                merged = pa.concat_tables(merging.values())
+                write_file(self.folder, merged.take(_once(merged, every_run=True)))
+                for done in merging:
+                    with suppress(FileNotFoundError):
+                        done.filesystem.delete_file(done.path)
+                merging, size = {}, 0
+
+    def _written(self, columns: list[str], wanted: Mapping[str, pa.Array]) -> pa.Table:
+        def selected(file: Location) -> pa.Table | None:
+            if (rows := read_file(file, columns)) is None:
+                return None
+            for name, values in wanted.items():
+                rows = rows.filter(pc.is_in(rows[name], values))
+            return rows
+
+        tables: dict[Location, pa.Table | None] = {}
         with ThreadPoolExecutor(max_workers=8) as pool:
-            tables = list(pool.map(lambda file: _read_file(file, needed, wanted), self.folder.files(".parquet")))
-        written = pa.concat_tables([RESULTS.empty_table().select(needed), *filter(None, tables)]).combine_chunks()
-        best_first = written.sort_by([("status", "descending"), ("finished", "descending")])
-        keys = best_first["result_key"]
-        once = best_first.filter(positions_in(keys, keys) == np.arange(len(keys)))
-        return once.sort_by([("finished", "descending")]).select(columns)
+            while True:
+                # A listing made during a compaction can miss both the old files and the merged one; the next cannot.
+                listed = dict.fromkeys(self.folder.files(".parquet") + self.folder.files(".parquet"))
+                unread = [file for file in listed if file not in tables]
+                tables |= zip(unread, pool.map(selected, unread), strict=True)
+                if all(tables[file] is not None for file in unread):
+                    break
+        return pa.concat_tables([RESULTS.empty_table().select(columns), *filter(None, tables.values())])
 
 
-def _read_file(file: Location, columns: list[str], wanted: Mapping[str, pa.Array]) -> pa.Table | None:
-    try:
-        with file.open_parquet() as parquet:
-            version = int((parquet.schema_arrow.metadata or {})[VERSION_KEY])
-            if version > FORMAT_VERSION:
-                raise UserError(f"{file} has store format {version}; this rumorray reads {FORMAT_VERSION}. Upgrade it.")
-            table = parquet.read(columns, use_threads=False).replace_schema_metadata()
-    except (pa.ArrowInvalid, KeyError):
-        log.warning("%s is damaged, so its results count as missing and will be computed again.", file)
-        return None
-    for name, values in wanted.items():
-        table = table.filter(pc.is_in(table[name], values))
-    return table
+def _once(rows: pa.Table, every_run: bool) -> pa.Array:
+    """Which rows to keep, newest first."""
+    keys = group_codes(rows["result_key"].combine_chunks())
+    if every_run:
+        keys = keys * len(rows) + group_codes(rows["run_id"].fill_null("").combine_chunks())
+    age = -rows["finished"].cast(pa.int64()).to_numpy()
+    best_first = np.lexsort((age, pc.not_equal(rows["status"], "ok").to_numpy()))
+    kept = best_first[np.unique(keys[best_first], return_index=True)[1]]
+    return pa.array(kept[np.argsort(age[kept], kind="stable")])

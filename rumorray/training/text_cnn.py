@@ -46,6 +46,8 @@ class TextCnn(nn.Module):
 
     def forward(self, words: Tensor, lengths: Ints) -> Tensor:
         """One row for each text. `words` has a vector a position, the first text's first."""
+        if not len(lengths):
+            return words.new_zeros(0, self.outputs)
         peaks: Tensor = _Peaks.apply(words, self.taps, lengths)  # type: ignore[no-untyped-call]
         return F.relu(peaks + self.bias)
 

@@ -5,6 +5,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from rumorray.data.arrays import Ragged
 from rumorray.data.text import Vocabulary
 from rumorray.data.vectors import look_up
 from rumorray.training.context import Context
@@ -26,3 +27,9 @@ class WordTable(nn.Module):
     def forward(self, weights: sparse.csr_array) -> Tensor:
         """A weighted sum of word vectors for each row."""
         return sparse_matmul(weights, self.vectors)
+
+    def of(self, texts: Ragged) -> Tensor:
+        """The vector of each word of the texts, end to end."""
+        count = len(texts.values)
+        one_hot = (np.ones(count, dtype=np.float32), texts.values, np.arange(count + 1))
+        return self.forward(sparse.csr_array(one_hot, shape=(count, len(self.vectors))))

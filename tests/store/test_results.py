@@ -1,6 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,8 +13,14 @@ from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 
 
-def row(key, second=0, status="ok"):
-    return {"result_key": key, "status": status, "seed": second, "finished": datetime.fromtimestamp(second, UTC)}
+def row(key, second=0, status="ok", run_id="run"):
+    return {
+        "result_key": key,
+        "run_id": run_id,
+        "status": status,
+        "seed": second,
+        "finished": datetime.fromtimestamp(second, UTC),
+    }
 
 
 @given(st.lists(st.lists(st.tuples(st.sampled_from("abc"), st.booleans()), max_size=4), max_size=4))
@@ -61,3 +69,54 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_half()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_flipped_bit_in_the_predictions_sets_the_file_aside(home):
+    store = Store(home)
+    store.append([row("a") | {"probabilities": np.random.default_rng(0).random(50_000, dtype=np.float32)}])
+    [file] = Path(store.folder.path).iterdir()
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+    assert len(store.read(["probabilities"])) == len(store.read()) == 0
+    assert file.with_suffix(".parquet.damaged").read_bytes() == content
+
+
+def test_runs_stay_apart_through_compaction(home):
+    store = Store(home)
+    for second, run in enumerate(["monday", "monday", "tuesday"]):
+        store.append([row("a", second, run_id=run)])
+    store.compact(most_small_files=1)
+    assert len(store.folder.files(".parquet")) == 1
+    assert store.read(every_run=True)["seed"].to_pylist() == [2, 1]
+    assert store.read()["seed"].to_pylist() == [2]
+    assert Store(home, "monday").read()["seed"].to_pylist() == [1]
+
+
+def test_a_compaction_that_died_before_deleting_counts_nothing_twice(home):
+    store = Store(home)
+    store.append([row("a")])
+    store.append([row("b")])
+    before = {file: file.read_bytes() for file in Path(store.folder.path).iterdir()}
+    store.compact(most_small_files=1)
+    for file, content in before.items():
+        file.write_bytes(content)
+    assert sorted(store.read(every_run=True)["result_key"].to_pylist()) == ["a", "b"]
+
+
+def test_readers_miss_nothing_beside_writers_and_compactions(home):
+    store, written = Store(home), []
+
+    def write(name):
+        for number in range(15):
+            store.append([row(f"{name}{number}")])
+            written.append(f"{name}{number}")
+            store.compact(most_small_files=2)
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, name) for name in "abc"]
+        while not all(writer.done() for writer in writers):
+            expected = set(written)
+            assert expected <= set(store.read(["result_key"])["result_key"].to_pylist())
+    assert [writer.result() for writer in writers] == [None] * 3
+    assert sorted(store.read()["result_key"].to_pylist()) == sorted(written)

@@ -1,17 +1,16 @@
 """The two inputs: a thread's word counts (section 5.2) and its publisher's record (section 5.3)."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from rumorray.data.arrays import Ints, Ragged, offsets_of, ranges
+from rumorray.data.arrays import Ints, offsets_of, ranges
 from rumorray.data.corpus import Corpus
-from rumorray.data.history import Bylines, History, publisher_records
-from rumorray.data.text import Vocabulary, post_terms, source_words
+from rumorray.data.history import History
+from rumorray.data.text import Vocabulary, post_terms
+from rumorray.models.archive import Archive
 from rumorray.models.psa.spec import Aggregate, Text
-from rumorray.models.state import Array
 
 
 def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse.csr_array:
@@ -27,22 +26,6 @@ def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse
 
 
 @dataclass(frozen=True, eq=False)
-class Archive:
-    """The training posts, from which records draw."""
-
-    vocabulary: Vocabulary
-    bylines: Bylines
-    words: Array
-    offsets: Array
-
-    @classmethod
-    def learn(cls, train: Corpus, most_words: int) -> Self:
-        vocabulary = Vocabulary.learn(source_words(train), min_count=2)
-        posts = vocabulary.encode(source_words(train)).head(most_words)
-        return cls(vocabulary, Bylines.of(train), posts.values, posts.offsets)
-
-
-@dataclass(frozen=True, eq=False)
 class RecordBatch:
     """The distinct records of some threads. A record's posts are aligned on their last words."""
 
@@ -52,12 +35,8 @@ class RecordBatch:
 
 
 class RecordBatcher:
-    def __init__(
-        self, threads: Corpus, archive: Archive, history: History, aggregate: Aggregate, most_words: int
-    ) -> None:
-        own_posts = archive.vocabulary.encode(source_words(threads)).head(most_words)
-        self.posts = Ragged(archive.words, archive.offsets).followed_by(own_posts)
-        self.records = publisher_records(Bylines.of(threads), archive.bylines, history)
+    def __init__(self, threads: Corpus, archive: Archive, history: History, aggregate: Aggregate) -> None:
+        self.records, self.posts = archive.records(threads, history)
         self.vocabulary_size = len(archive.vocabulary)
         self.aggregate = aggregate
 

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from rumorray.data.corpus import Corpus
 from rumorray.data.text import Vocabulary, post_terms
+from rumorray.models.archive import Archive
 from rumorray.models.network import Batcher, FeaturesT, NetworkModel
-from rumorray.models.psa.features import Archive, RecordBatch, RecordBatcher, thread_counts
+from rumorray.models.psa.features import RecordBatch, RecordBatcher, thread_counts
 from rumorray.models.psa.spec import Aggregate, PsaSettings, Text, TextSettings
 from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
@@ -99,8 +100,7 @@ class _PsaModel(_CountingModel[PsaSettings, PsaFeatures]):
 
     def encode(self, threads: Corpus) -> Batcher:
         counts = thread_counts(threads, self.features.terms, self.text)
-        archive, history = self.features.archive, self.task.history
-        records = RecordBatcher(threads, archive, history, self.aggregate, self.settings.record_words)
+        records = RecordBatcher(threads, self.features.archive, self.task.history, self.aggregate)
         return lambda rows: (counts[rows], records(rows))
 
     def build_network(self) -> PsaNetwork:

@@ -1,10 +1,19 @@
 """The settings of section 6.1 of the paper, and where that is silent, of the authors' code."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from rumorray.models.spec import Axis, ModelSpec, Range, Resources, Settings, WordVectorSettings
+from rumorray.models.spec import (
+    RELEASED_VECTORS,
+    Axis,
+    ModelSpec,
+    Range,
+    Resources,
+    Settings,
+    Share,
+    WordVectorSettings,
+)
 
 Text = Literal["root", "mean"]
 Aggregate = Literal["sum", "mean"]
@@ -15,7 +24,7 @@ class TextSettings(Settings):
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 1e-5
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    dropout: Share = 0.5
     vocabulary_size: PositiveInt = 5000
     hidden_size: PositiveInt = 128
     output_size: PositiveInt = 64
@@ -55,7 +64,7 @@ def _text(implementation: str, *ignores: Axis) -> ModelSpec:
 def _psa(implementation: str, *ignores: Axis) -> ModelSpec:
     return ModelSpec(
         PsaSettings(),
-        family_settings={family: {**chosen, "vectors": "release"} for family, chosen in _AUTHORS.items()},
+        family_settings={family: chosen | RELEASED_VECTORS[family] for family, chosen in _AUTHORS.items()},
         search=_SEARCH,
         needs=frozenset({"publishers"}),
         ignores=frozenset({"dev", *ignores}),
