@@ -1,0 +1,149 @@
+"""A job's `augment:`: the training rows of other datasets, translated or as they are, added to the training part.
+
+    augment: {languages: [nl, bg]}                    # ct22-1a-en gains ct22-1a-nl and ct22-1a-bg, through Google
+    augment: {languages: [nl, bg], engine: local}     # through opus-mt, or the `model:` named
+    augment: {languages: [nl, bg], engine: none}      # untranslated, for a multilingual encoder
+    augment: {datasets: [my-posts], to: en}
+
+Planning calls `prepare` with the dataset that trains. It needs neither torch nor Ray and translates nothing: it gives
+a digest of the rows, which belongs in the fit's key, or raises UnavailableError. A worker passes that digest to
+`augmented` for each fold, after splitting and transfer, and needs nothing else of the job.
+"""
+
+import shlex
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from rumorray.data.arrays import positions_in
+from rumorray.data.catalog import obtain
+from rumorray.data.corpus import Corpus
+from rumorray.data.dataset import DatasetInfo, content_digest, read_corpus
+from rumorray.data.readers.checkthat import LANGUAGES
+from rumorray.data.schema import STRING, with_columns
+from rumorray.enrich.translations import Translations, Translator, language_code
+from rumorray.errors import UnavailableError, UserError
+from rumorray.storage import Location
+
+_FOLDER = "augment-1"  # the number is the format's version
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Augment(BaseModel):
+    """Hashable, and `model_dump(mode="json", exclude_defaults=True)` is how a job would spell it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    languages: Names = ()  # the datasets whose names differ from the training one's only in a last `-LANGUAGE`
+    datasets: Names = ()
+    engine: Literal["google", "local", "none"] = "google"
+    model: str | None = None  # of the local engine
+    to: str | None = None  # the language that ends the training dataset's name, or else English
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.languages and not self.datasets:
+            raise ValueError("name some `languages` or `datasets` to add")
+        if self.model and self.engine != "local":
+            raise ValueError("`model` goes with `engine: local`")
+        return self
+
+
+def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
+    """Store the rows that `augment` adds to the dataset, and give their digest. Other datasets are built if need be."""
+    stem, _, suffix = dataset.name.rpartition("-")
+    stem, language = (stem, suffix) if stem and suffix in LANGUAGES else (dataset.name, "en")
+    names = dict.fromkeys([*(f"{stem}-{code}" for code in augment.languages), *augment.datasets])
+    donors = [_donor(name, dataset, home) for name in names if name != dataset.name]
+    if not donors:
+        raise UnavailableError(f"`augment` names no dataset but {dataset.name} itself.")
+    tables = {donor.name: _training_posts(donor, home) for donor in donors}
+    if augment.engine != "none":
+        translator = Translator(language_code(augment.to or language), augment.engine, augment.model)
+        tables = _translated(tables, translator, donors, home)
+    renamed = [_with_ids_of(name, posts) for name, posts in tables.items()]
+    try:
+        rows = Corpus(pa.concat_tables(renamed, promote_options="default").combine_chunks(), dataset.labels)
+    except pa.ArrowTypeError as error:
+        raise UnavailableError(f"A feature is numeric in only some of {', '.join(tables)}: {error}") from error
+    digest = content_digest(rows)
+    if not _file(digest, home).exists():
+        _file(digest, home).write_parquet(rows.posts)
+    return digest
+
+
+def augmented(train: Corpus, digest: str, home: Location, held_out: Iterable[Corpus]) -> Corpus:
+    """The training threads, then the prepared ones. Give the fold's dev and test parts as `held_out`.
+
+    A prepared thread is left out if it shares its tweet, id or event with one of those. The rest keep the features
+    that `train` has too, under the ids `DATASET/ID`.
+    """
+    with _file(digest, home).open_parquet() as parquet:
+        posts = parquet.read().combine_chunks()
+    shared = [field.name for field in posts.schema if field in train.posts.schema]
+    extra = Corpus(posts.select(shared), train.labels)
+    own_ids = pc.replace_substring_regex(extra.source_column("id"), "^[^/]*/", "", max_replacements=1)
+    marks = {"id": own_ids, "post_id": extra.source_column("post_id"), "event": extra.source_column("event")}
+    leaks = np.zeros(len(extra), dtype=bool)
+    for part in held_out:
+        for name, values in marks.items():
+            leaks |= positions_in(values, part.source_column(name)) >= 0
+    return train.joined(extra.where(~leaks))
+
+
+def _file(digest: str, home: Location) -> Location:
+    return home / "cache" / _FOLDER / f"{digest}.parquet"
+
+
+def _donor(name: str, dataset: DatasetInfo, home: Location) -> DatasetInfo:
+    try:
+        donor = obtain(name, home)
+    except UserError as error:
+        raise UnavailableError(f"`augment` cannot add to {dataset.name}. {error}") from error
+    if not set(donor.labels) <= set(dataset.labels):
+        raise UnavailableError(f"`augment` cannot add {name} to {dataset.name}: they have different labels.")
+    if not (donor.parts.get("train") if donor.parts else donor.labelled):
+        raise UnavailableError(f"`augment` cannot add {name}: it has no labelled training rows.")
+    return donor
+
+
+def _training_posts(donor: DatasetInfo, home: Location) -> pa.Table:
+    """Where there is no published split, all labelled threads."""
+    corpus = read_corpus(home, donor)
+    in_train = positions_in(corpus.source_column("split"), pa.array(["train"], STRING)) >= 0
+    return corpus.where((corpus.targets >= 0) & (in_train | (not donor.parts))).posts
+
+
+def _translated(
+    tables: dict[str, pa.Table], translator: Translator, donors: list[DatasetInfo], home: Location
+) -> dict[str, pa.Table]:
+    translated, lacking, commands = {}, 0, []
+    for donor in donors:
+        posts = tables[donor.name]
+        translations = Translations.of(posts, translator, home)
+        texts = translations.assembled(translations.cached())
+        if missing := texts.count(None) - posts["text"].null_count:
+            lacking += missing
+            commands.append(f"`{_command(donor, translator)}`")
+        translated[donor.name] = with_columns(posts, text=texts, lang=[translator.target] * len(posts))
+    if lacking:
+        raise UnavailableError(f"{lacking:,} posts for `augment` are not translated yet. Run {' and '.join(commands)}.")
+    return translated
+
+
+def _command(donor: DatasetInfo, translator: Translator) -> str:
+    words = ["rumorray", "translate", donor.name, "--to", translator.target]
+    words += ["--split", "train"] if donor.parts else []
+    words += ["--engine", "local"] if translator.engine == "local" else []
+    return shlex.join(words + (["--model", translator.model] if translator.model else []))
+
+
+def _with_ids_of(name: str, posts: pa.Table) -> pa.Table:
+    prefix, nothing = pa.scalar(f"{name}/", STRING), pa.scalar("", STRING)
+    ids = {column: pc.binary_join_element_wise(prefix, posts[column], nothing) for column in ("id", "parent_id")}
+    return with_columns(posts, **ids)
