@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rumorray.data.arrays import Floats, Ints, Ragged, group_codes
+from rumorray.data.arrays import Floats, Ints, Mask, Ragged, group_codes
 from rumorray.data.schema import STRING
 
 LEAST_SHARED_WORDS = 0.75  # of the words in either of two near-duplicates
@@ -21,7 +21,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _BANDS, _HASHES_IN_BAND = 6, 3
 _KEYWORDS = 4
 _COMPARISONS = 2_000_000  # a larger corpus gets one for each keyword
-_MOST_ROUNDS = 8
+_ROUNDS = (3, 2, 1.5, 1.2, 1, 1, 1)  # times the least similarity: the closest groups merge first
 _LEAST_MEAN_WEIGHT = 0.01
 _PAIRS_AT_ONCE = 100_000
 
@@ -41,16 +41,17 @@ def story_groups(texts: pa.Array | pa.ChunkedArray, least_similarity: float = LE
     left, right = _sharing_keywords(vectors)
     stories: Ints = np.arange(vectors.shape[0])
     means = vectors
-    for _ in range(_MOST_ROUNDS):
+    for strictness in _ROUNDS:
         similarity = _dot(means, left, right)
         close = similarity >= least_similarity
-        if not close.any():
-            break
-        left, right = left[close], right[close]
-        merged = _components(means.shape[0], *_best_links(left, right, similarity[close], means.shape[0]))
+        left, right, similarity = left[close], right[close], similarity[close]
+        linked = _are_closest(left, right, similarity) & (similarity >= strictness * least_similarity)
+        merged = _components(means.shape[0], left[linked], right[linked])
         stories = merged[stories]
         left, right = _distinct_pairs(merged[left], merged[right])
-        means = _means(vectors, stories)
+        if not len(left):
+            break
+        means = _means(vectors, stories, np.concatenate([left, right]))
     return stories[copies]
 
 
@@ -131,19 +132,22 @@ def _sharing_keywords(vectors: sparse.csr_array) -> tuple[Ints, Ints]:
     return _distinct_pairs(*np.concatenate(pairs, axis=1))
 
 
-def _best_links(left: Ints, right: Ints, similarity: Floats, count: int) -> tuple[Ints, Ints]:
+def _are_closest(left: Ints, right: Ints, similarity: Floats) -> Mask:
     """The pairs in which one is the other's closest."""
-    best = np.zeros(count, dtype=similarity.dtype)
+    best = np.zeros(right.max(initial=0) + 1, dtype=similarity.dtype)
     np.maximum.at(best, left, similarity)
     np.maximum.at(best, right, similarity)
-    chosen = (similarity == best[left]) | (similarity == best[right])
-    return left[chosen], right[chosen]
+    closest: Mask = (similarity == best[left]) | (similarity == best[right])
+    return closest
 
 
-def _means(vectors: sparse.csr_array, groups: Ints) -> sparse.csr_array:
-    """Each group's mean vector without its least weights, so that a large group is no dearer to compare."""
-    shares = (1 / np.bincount(groups)).astype(np.float32)[groups]
-    means = sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ vectors
+def _means(vectors: sparse.csr_array, groups: Ints, wanted: Ints) -> sparse.csr_array:
+    """The wanted groups' mean vectors without their least weights, so that a large one is no dearer to compare."""
+    sizes = np.bincount(groups)
+    members = np.flatnonzero(np.bincount(wanted, minlength=len(sizes))[groups])
+    shares = (1 / sizes[groups[members]]).astype(np.float32)
+    places = groups[members].astype(np.int32), members.astype(np.int32)
+    means = sparse.csr_array((shares, places), shape=(len(sizes), len(groups))) @ vectors
     means.data[means.data < _LEAST_MEAN_WEIGHT] = 0
     means.eliminate_zeros()
     means.sort_indices()
