@@ -1,0 +1,1 @@
+"""Bi-directional graph convolution (Bian and others, 2020)."""

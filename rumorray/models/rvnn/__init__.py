@@ -1,0 +1,1 @@
+"""The top-down recursive neural network (Ma, Gao and Wong, 2018)."""
