@@ -1,11 +1,12 @@
 """From a file of any supported format, or a frame, to blocks of cells."""
 
 import json
+import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,8 @@ from rumorray.errors import UserError, unknown
 if TYPE_CHECKING:
     import pandas as pd
 
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _DELIMITED = {".csv", ".tsv"}
@@ -31,14 +34,27 @@ _CHECKTHAT_NAMES = {"topic": "collection", "tweet_id": "post_id", "tweet_text": 
 _CHECKTHAT_HEADINGS = {*_CHECKTHAT_NAMES, "tweet_url"}
 
 
-def read_file(path: Path, layout: Layout) -> Iterator[Cells]:
+def source_name(source: Source) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "The frame"
+
+
+def read_cells(source: Source, layout: Layout) -> Iterator[Cells]:
+    """At least one block."""
+    return _file(Path(source).expanduser(), layout) if isinstance(source, str | os.PathLike) else _frame(source)
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in _WORKBOOKS
+
+
+def _file(path: Path, layout: Layout) -> Iterator[Cells]:
     if not path.is_file():
         raise UserError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
     suffix = path.suffix.lower()
-    if layout.sheet is not None and suffix not in _WORKBOOKS:
+    if layout.sheet is not None and not is_workbook(path):
         raise UserError(f"{path} is not a workbook, so it has no sheet '{layout.sheet}'.")
     try:
-        if suffix in _WORKBOOKS:
+        if is_workbook(path):
             yield from _workbook(path, layout)
         elif suffix in (".parquet", ".pq"):
             yield from _parquet(path)
@@ -53,8 +69,8 @@ def read_file(path: Path, layout: Layout) -> Iterator[Cells]:
 
 
 def is_checkthat(path: Path) -> bool:
-    """Whether a file, or the first `.tsv` file in a zip, has the header of the CheckThat! lab's files."""
-    if zipfile.is_zipfile(path):
+    """Whether a file, or the first `.tsv` file in a zip or folder, has the header of the CheckThat! lab's files."""
+    if path.is_dir() or zipfile.is_zipfile(path):
         _, content = next(read_members(path, lambda name: name.suffix.lower() == ".tsv"), (None, b""))
     else:
         with path.open("rb") as file:
@@ -64,7 +80,7 @@ def is_checkthat(path: Path) -> bool:
     return headings | {"tweet_url", "class_label"} == _CHECKTHAT_HEADINGS
 
 
-def read_frame(frame: "pd.DataFrame") -> Iterator[Cells]:
+def _frame(frame: "pd.DataFrame") -> Iterator[Cells]:
     if frame.index.name is not None and frame.index.name not in frame.columns:
         frame = frame.reset_index()
     header = [str(name) for name in frame.columns]

@@ -67,7 +67,7 @@ class Layout:
         """The error for a header that lacks what is needed."""
         name = next(name for name in self.needs if self.find(name, header, source) is None)
         return UserError(
-            f"{source} has no column '{self.columns.get(name) or name}'. {list_columns(header)} "
+            f"{source} has no column '{self.columns.get(name) or name}'. It has: {list_columns(header)}. "
             f"Name the right one with --column {name}=NAME."
         )
 
@@ -88,4 +88,4 @@ def find_column(name: str, header: Sequence[str], source: str) -> int | None:
 
 
 def list_columns(header: Sequence[str]) -> str:
-    return f"It has: {', '.join([repr(cell[:40]) for cell in header if cell.strip()][:20]) or 'none'}."
+    return ", ".join([repr(cell[:40]) for cell in header if cell.strip()][:20]) or "none"

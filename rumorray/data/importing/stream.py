@@ -5,12 +5,8 @@ for batch in read_batches("feed.csv", layout):
     batch.posts, batch.rows, batch.kept, batch.rejects
 """
 
-import os
-import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -18,26 +14,19 @@ import pyarrow.compute as pc
 
 from rumorray.data.arrays import Ints, Mask
 from rumorray.data.importing import values
+from rumorray.data.importing.block import Block
 from rumorray.data.importing.cells import Cells, Reject, mask_of, matching, without
-from rumorray.data.importing.formats import read_file, read_frame
+from rumorray.data.importing.formats import Source, read_cells, source_name
 from rumorray.data.importing.layout import EXPORT_COLUMN, Decimal, Layout, find_column, list_columns
 from rumorray.data.importing.times import times
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, REPLY, REPOST, SOURCE, STRING, posts_table
 from rumorray.errors import UserError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 __all__ = ["Batch", "Layout", "Reject", "Source", "read_batches", "source_name"]
-
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
 MOST_TEXT_CHARACTERS = 1_000_000
 NO_TEXT = "has no text"
 
-_ID_COLUMNS = ("id", "parent_id", "post_id", "publisher")
-_TWEET_ID = r"^[1-9]\d{14,18}$"
-_SHOWN_CHARACTERS = 1_000
 _SPELLINGS = {
     "kind": {SOURCE: "post tweet original quote", REPLY: "comment response", REPOST: "retweet share"},
     "split": {"train": "training", "dev": "development val valid validation", "dev_test": "devtest", "test": "testing"},
@@ -59,11 +48,6 @@ class Batch:
     rounded: list[tuple[int, str, str]]
     found: frozenset[str]  # our columns and `feature.NAME`s that the table has
     unused: tuple[str, ...]  # the table's other columns
-    export_note: str | None  # see `EXPORT_COLUMN`
-
-
-def source_name(source: Source) -> str:
-    return str(source) if isinstance(source, str | os.PathLike) else "The frame"
 
 
 def read_batches(source: Source, layout: Layout | None = None) -> Iterator[Batch]:
@@ -76,39 +60,7 @@ def read_batches(source: Source, layout: Layout | None = None) -> Iterator[Batch
     """
     layout = layout or Layout()
     reader = _Reader(source_name(source), layout)
-    is_path = isinstance(source, str | os.PathLike)
-    for cells in read_file(Path(source).expanduser(), layout) if is_path else read_frame(source):  # type: ignore[arg-type]
-        yield reader.batch(cells)
-
-
-@dataclass
-class _Block:
-    """Cells on their way to being posts."""
-
-    cells: Cells
-    columns: dict[str, pa.Array]
-    faults: dict[int, str] = field(default_factory=dict)  # by place in the block
-
-    def reject(self, rows: Mask, reason: str, shown: pa.Array | None = None) -> None:
-        for place in np.flatnonzero(rows).tolist():
-            self.faults.setdefault(place, reason.format(repr(shown[place].as_py()[:60])) if shown else reason)
-
-    def has(self, name: str) -> Mask:
-        return mask_of(self.columns[name].is_valid())
-
-    def rejects(self, skipped: Mask) -> list[Reject]:
-        places = [place for place in self.faults if not skipped[place]]
-        contents = zip(
-            *(column.take(pa.array(places, pa.int64())).to_pylist() for column in self.cells.columns), strict=True
-        )
-        found = [
-            Reject(int(self.cells.rows[place]), self.faults[place], ",".join(cell or "" for cell in content))
-            for place, content in zip(places, contents, strict=True)
-        ]
-        return sorted(
-            reject._replace(content=reject.content[:_SHOWN_CHARACTERS].encode(errors="replace").decode().rstrip())
-            for reject in self.cells.rejects + found
-        )
+    return map(reader.batch, read_cells(source, layout))
 
 
 class _Reader:
@@ -136,14 +88,20 @@ class _Reader:
             cell = without(cells.columns[place], repeats_header)
             return values.unescape_formulas(cell) if self.exported and cells.spreadsheet else cell
 
-        block = _Block(cells, {name: column(place) for name, place in places.items()})
+        block = Block(cells, {name: column(place) for name, place in places.items()})
         found = frozenset(name for name, place in places.items() if place is not None)
         for name in names:
             if name in found or name.startswith(FEATURE_PREFIX):
                 block.columns[name] = self._read(block, name)
         skipped = repeats_header | ~self._filled(cells)
-        rounded = self._settle_ids(block, found, skipped)
-        self._settle_kinds(block)
+        if "post_id" not in found and not self.exported:
+            block.take_tweet_ids()
+        rounded = block.disarm_rounded_ids(exported=self.exported)
+        block.generate_ids(self.count + np.cumsum(~skipped))
+        self.count += int((~skipped).sum())
+        is_source = block.settle_kinds()
+        if "text" in self.layout.needs and not self.exported:
+            block.reject(is_source & ~block.has("text") & ~block.has("bag"), NO_TEXT)
         good = ~skipped
         good[list(block.faults)] = False
         used = {*places.values(), note}
@@ -155,7 +113,6 @@ class _Reader:
             rounded,
             found,
             tuple(name for place, name in enumerate(cells.header) if place not in used and name.strip()),
-            next(iter(values.trimmed(column(note)).drop_null().to_pylist()), None),
         )
 
     def _check_header(self, cells: Cells, kept: dict[str, int | None]) -> None:
@@ -167,7 +124,7 @@ class _Reader:
             raise self.layout.missing_columns(cells.header, self.source)
         for name, place in kept.items():
             if place is None:
-                raise UserError(f"{self.source} has no column '{name}' to keep. {list_columns(cells.header)}")
+                raise UserError(f"{self.source} has no column '{name}' to keep. It has: {list_columns(cells.header)}.")
 
     @staticmethod
     def _filled(cells: Cells) -> Mask:
@@ -186,7 +143,7 @@ class _Reader:
                 same &= mask_of(pc.equal(pc.utf8_ltrim(column, "\ufeff"), name))
         return same
 
-    def _read(self, block: _Block, name: str) -> pa.Array:
+    def _read(self, block: Block, name: str) -> pa.Array:
         cells = block.columns[name]
         feature = self.layout.features.get(name.removeprefix(FEATURE_PREFIX)) if name not in POSTS.names else None
         if name in ("text", "bag"):
@@ -197,13 +154,11 @@ class _Reader:
             return values.labels(cells)
         if name == "time" or feature == "number" or name in _SPELLINGS:
             return self._parse(block, name)
-        if self.exported:
-            return cells
         if feature == "category":
             return values.categories(cells)
         return values.whole(values.trimmed(cells) if name == "id" else values.present(cells, "None"))
 
-    def _parse(self, block: _Block, name: str) -> pa.Array:
+    def _parse(self, block: Block, name: str) -> pa.Array:
         cells, title = values.present(block.columns[name], "None", "-"), name.removeprefix(FEATURE_PREFIX)
         try:
             if name in _SPELLINGS:
@@ -217,44 +172,8 @@ class _Reader:
             row, value = block.cells.rows[error.place], cells[error.place].as_py()
             raise UserError(f"{self.source}, row {row}: the {title} {value!r} {error}.") from error
         unread = mask_of(cells.is_valid()) & mask_of(parsed.is_null())
-        block.reject(
-            unread, f"has the {title.replace('{', '{{').replace('}', '}}')} {{}}, which is not {wanted}", cells
-        )
+        block.reject_values(unread, title, cells, f"is not {wanted}")
         return parsed
-
-    def _settle_ids(self, block: _Block, found: frozenset[str], skipped: Mask) -> list[tuple[int, str, str]]:
-        columns, rows = block.columns, block.cells.rows
-        rounded = {name: values.are_rounded(columns[name]) for name in _ID_COLUMNS}
-        named = [
-            (int(rows[place]), name, columns[name][place].as_py())
-            for name in _ID_COLUMNS
-            for place in np.flatnonzero(rounded[name])
-        ]
-        reason = "has the parent_id {}, which a spreadsheet has rounded; save the id columns as text"
-        block.reject(rounded["parent_id"], reason, columns["parent_id"])
-        if "post_id" not in found and not self.exported:
-            columns["post_id"] = without(columns["id"], rounded["id"] | ~matching(columns["id"], _TWEET_ID))
-        for name in ("post_id", "publisher"):
-            columns[name] = without(columns[name], rounded[name])
-        ordinals = self.count + np.cumsum(~skipped)
-        self.count += int((~skipped).sum())
-        if (missing := ~block.has("id")).any():
-            # The checksum keeps the ids of two tables apart, where equal ids would pass for the same post.
-            texts = columns["text"].filter(missing).fill_null("").cast(pa.large_binary()).to_pylist()
-            ids = [
-                f"post-{n}-{zlib.crc32(text):08x}" for n, text in zip(ordinals[missing].tolist(), texts, strict=True)
-            ]
-            columns["id"] = pc.replace_with_mask(columns["id"], missing, pa.array(ids, STRING))
-        return named
-
-    def _settle_kinds(self, block: _Block) -> None:
-        columns = block.columns
-        is_source = ~block.has("parent_id") | mask_of(pc.equal(columns["parent_id"], columns["id"]))
-        is_source |= mask_of(pc.equal(columns["kind"], SOURCE))
-        columns["kind"] = pc.if_else(is_source, SOURCE, columns["kind"].fill_null(REPLY))
-        columns["parent_id"] = without(columns["parent_id"], is_source)
-        if "text" in self.layout.needs and not self.exported:
-            block.reject(is_source & ~block.has("text") & ~block.has("bag"), NO_TEXT)
 
 
 def _with_line_feeds(texts: pa.Array) -> pa.Array:

@@ -30,7 +30,8 @@ class AmbiguousError(ValueError):
 
 
 def escape_formulas(texts: pa.Array) -> pa.Array:
-    return pc.if_else(matching(texts, f"^{_FORMULA}"), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+    risky = matching(texts, f"^{_FORMULA}") & ~matching(texts, r"^-\d{1,15}$")
+    return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
 
 
 def unescape_formulas(texts: pa.Array) -> pa.Array:
@@ -59,7 +60,7 @@ def labels(values: pa.Array) -> pa.Array:
     """One spelling for each label: lower case, with single blanks."""
     encoded = present(values).dictionary_encode()
     folded = pc.utf8_normalize(pc.utf8_lower(whole(encoded.dictionary)), "NFC")
-    return pc.replace_substring_regex(folded, r"[\s\pZ]+", " ").take(encoded.indices)
+    return present(pc.replace_substring_regex(folded, r"[\s\pZ]+", " ")).take(encoded.indices)
 
 
 def categories(values: pa.Array) -> pa.Array:
@@ -74,7 +75,7 @@ def are_rounded(ids: pa.Array) -> Mask:
     rounded = matching(ids, r"^(?:\d(?:[.,]\d+)?[eE]\+\d{2}|\d[.,]\d+[eE]\d{2}|\d{16,}\.0+)$")
     # One long id in thousands ends in zeros by chance, but not all of a column.
     long = matching(ids, r"^\d{18,20}$")
-    if long.sum() > 1 and matching(ids.filter(long), r"^\d{15}0+$").all():
+    if matching(ids.filter(long), r"^\d{15}0+$").all() and len(ids.filter(long).unique()) > 1:
         rounded = rounded | long
     return rounded
 

@@ -26,19 +26,24 @@ def unpack(value: Any) -> list[Any]:
 def _posts(value: Object) -> list[Any]:
     if "text" in value or "full_text" in value:
         if "id_str" in value or "in_reply_to_status_id" in value or _is_object(value.get("user"), "screen_name"):
-            return [value | _from_v1(value)]
+            return [_plain(value) | _from_v1(value)]
         if "id" in value and (not _ONLY_IN_V2.isdisjoint(value) or {"author_id", "created_at"} <= value.keys()):
-            return [value | _from_v2(value, value.get("author"))]
+            return [_plain(value) | _from_v2(value, value.get("author"))]
         return [value]
     data = value.get("data")
     tweets = [data] if isinstance(data, dict) else data
     if isinstance(tweets, list) and tweets and all(_is_object(tweet, "id", "text") for tweet in tweets):
         users = {user["id"]: user for user in value.get("includes", {}).get("users", ())}
-        return [tweet | _from_v2(tweet, users.get(tweet.get("author_id"))) for tweet in tweets]
+        return [_plain(tweet) | _from_v2(tweet, users.get(tweet.get("author_id"))) for tweet in tweets]
     if _is_object(value.get("meta"), "result_count"):
         return []  # a page with no results
     lists = [value[key] for key in _LISTS_OF_POSTS if isinstance(value.get(key), list)]
     return unpack(lists[0]) if lists and all(isinstance(item, dict) for item in lists[0]) else [value]
+
+
+def _plain(tweet: Object) -> Object:
+    """Without its nested objects, which are most of its size."""
+    return {key: value for key, value in tweet.items() if not isinstance(value, dict | list)}
 
 
 def _is_object(value: Any, *keys: str) -> bool:

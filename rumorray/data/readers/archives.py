@@ -4,6 +4,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rumorray.errors import UserError
@@ -16,16 +18,19 @@ Member = tuple[PurePosixPath, int, Callable[[], bytes]]
 def read_members(path: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The name and content of each wanted file, without those that a Mac adds."""
     unpacked = 0
-    try:
+    with _whole(path):
         for name, size, read in _members(path):
-            if name.name.startswith(".") or "__MACOSX" in name.parts or not wanted(name):
+            if _is_junk(name) or not wanted(name):
                 continue
             unpacked += size
             if unpacked > MOST_UNPACKED_BYTES:
                 raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
             yield name, read()
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise UserError(f"{path} is not a whole zip or tar archive. Download or copy it again.") from error
+
+
+def member_names(path: Path) -> list[PurePosixPath]:
+    with _whole(path):
+        return [name for name, _, _ in _members(path) if not _is_junk(name)]
 
 
 def as_text(content: bytes, name: object) -> str:
@@ -42,6 +47,18 @@ def numbered_lines(content: bytes, name: object) -> Iterator[tuple[int, str]]:
             yield number, text
 
 
+@contextmanager
+def _whole(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise UserError(f"{path} is not a whole zip or tar archive. Download or copy it again.") from error
+
+
+def _is_junk(name: PurePosixPath) -> bool:
+    return name.name.startswith(".") or "__MACOSX" in name.parts
+
+
 def _members(path: Path) -> Iterator[Member]:
     if path.is_dir():
         for file in sorted(path.rglob("*")):
@@ -55,7 +72,7 @@ def _members(path: Path) -> Iterator[Member]:
         with zipfile.ZipFile(path) as zipped:
             for entry in zipped.infolist():
                 if not entry.is_dir():
-                    yield PurePosixPath(entry.filename), entry.file_size, zipped.open(entry).read
+                    yield PurePosixPath(entry.filename), entry.file_size, partial(zipped.read, entry)
     else:
         with tarfile.open(path) as tarred:
             for member in tarred:

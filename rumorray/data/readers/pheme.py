@@ -28,7 +28,7 @@ class _Thread:
 def read_pheme(path: Path) -> pa.Table:
     """The posts under `EVENT/rumours/ID/` and `EVENT/non-rumours/ID/`."""
     threads: defaultdict[PurePosixPath, _Thread] = defaultdict(_Thread)
-    for name, content in read_members(path, _is_wanted):
+    for name, content in read_members(path, is_wanted):
         try:
             if name.name == "annotation.json":
                 threads[name.parent].annotation = json.loads(content)
@@ -42,7 +42,7 @@ def read_pheme(path: Path) -> pa.Table:
     return pa.Table.from_pylist(rows, schema=POSTS)
 
 
-def _is_wanted(name: PurePosixPath) -> bool:
+def is_wanted(name: PurePosixPath) -> bool:
     return name.name == "annotation.json" or (name.suffix == ".json" and name.parent.name in _TWEET_FOLDERS)
 
 

@@ -35,7 +35,10 @@ def read_twitter(path: Path, reply_texts: Mapping[str, str], folder: str | None 
     roots = sorted(name.parent for name in files if name.name == "label.txt")
     if len(roots) != 1:
         found = ", ".join(root.name for root in roots) or "none"
-        raise UserError(f"{path} should hold one {folder or 'dataset'} folder with a label.txt. Found: {found}.")
+        advice = " Pick one with --folder." if roots else ""
+        raise UserError(
+            f"{path} should hold one {folder or 'dataset'} folder with a label.txt. Found: {found}.{advice}"
+        )
 
     def content_of(name: PurePosixPath) -> tuple[bytes, str]:
         if name not in files:
