@@ -1,8 +1,6 @@
 """Running a job's fits: each pack is one Ray Tune trial, and Optuna enumerates the packs."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +9,11 @@ import ray
 from ray import tune
 from ray.tune.search.optuna import OptunaSearch
 
-from rumorray.cluster.runtime import connected, environment
+from rumorray.cluster.runtime import connected
+from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.experiment.fits import Fit
 from rumorray.experiment.packs import Pack, Shape, pack, shape_of
-from rumorray.store.results import Store, stamp
-
-_TUNE_SETTINGS = {
-    "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even when told to be silent
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # the store is the record
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Tune would take Ctrl-C as a normal end
-    "TUNE_GLOBAL_CHECKPOINT_S": "86400",  # a rerun resumes from the store
-}
+from rumorray.store.results import Store
 
 
 @dataclass(frozen=True)
@@ -32,15 +24,25 @@ class Sweep:
     advance: Callable[[int], None]  # hears how many fits have just finished
 
     def run(self, fits: list[Fit]) -> None:
-        """Leave a row in the store for every score. A fit lost with its worker is tried once more, by itself."""
+        """Leave a row in the store for every score."""
         with connected() as cluster:
-            if not self._tune(pack(fits, cluster), cluster):
-                return
-            alone = [Pack([fit], shape_of(fit, cluster)) for fit in self._unrecorded(fits)]
-            crashes = self._tune(alone, cluster) if alone else {}
+            if shared := [fit for fit in fits if fit.setup.workers > 1]:
+                from rumorray.cluster.crews import run_on_crews  # otherwise the driver does without torch
+
+                # First, so that a cluster too small for them is found out at once.
+                run_on_crews(shared, self.store, self.job, self.run_id, self.advance)
+            if single := [fit for fit in fits if fit.setup.workers == 1]:
+                self._run_in_packs(single, cluster)
+
+    def _run_in_packs(self, fits: list[Fit], cluster: Shape) -> None:
+        """A fit lost with its worker is tried once more, by itself."""
+        if not self._tune(pack(fits, cluster), cluster):
+            return
+        alone = [Pack([fit], shape_of(fit, cluster)) for fit in self._unrecorded(fits)]
+        crashes = self._tune(alone, cluster) if alone else {}
         for number, error in crashes.items():
             for fit in self._unrecorded(alone[number].fits):
-                self.store.append(fit.failure_rows(self.job, self.run_id, f"The worker crashed: {error}"))
+                self.store.append(fit.failure_rows(self.job, self.run_id, error))
                 self.advance(1)
 
     def _unrecorded(self, fits: list[Fit]) -> list[Fit]:
@@ -57,7 +59,6 @@ class Sweep:
             job=self.job,
             run_id=self.run_id,
         )
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
         # Listed, not sampled: Optuna's samplers may repeat one point and miss another.
         search = OptunaSearch(
             {"pack": optuna.distributions.IntDistribution(0, len(packs) - 1)},
@@ -66,25 +67,14 @@ class Sweep:
             points_to_evaluate=[{"pack": number} for number in range(len(packs))],
             sampler=optuna.samplers.RandomSampler(),
         )
-        scratch = self.store.home / "scratch" / stamp()
-        pending = {"TUNE_MAX_PENDING_TRIALS_PG": str(max(int(cluster.cpus), 1))}
-        try:
-            with environment(_TUNE_SETTINGS | pending), redirect_stdout(sys.stderr):
-                results = tune.Tuner(
-                    tune.with_resources(trial, lambda config: tune.PlacementGroupFactory([shapes[config["pack"]]])),
-                    tune_config=tune.TuneConfig(search_alg=search, num_samples=len(packs), reuse_actors=True),
-                    run_config=tune.RunConfig(
-                        name=scratch.name,
-                        storage_path=str(self.store.home / "scratch"),
-                        verbose=0,
-                        callbacks=[_Progress(self.advance)],
-                    ),
-                ).fit()
-            trials = (results[number] for number in range(len(results)))
-            return {each.config["pack"]: _cause(each.error) for each in trials if each.error and each.config}
-        finally:
-            with suppress(OSError):
-                scratch.filesystem.delete_dir(scratch.path)
+        results = run_trials(
+            tune.with_resources(trial, lambda config: tune.PlacementGroupFactory([shapes[config["pack"]]])),
+            tune.TuneConfig(search_alg=search, num_samples=len(packs), reuse_actors=True),
+            _Progress(self.advance),
+            self.store.home,
+            pending=max(int(cluster.cpus), 1),
+        )
+        return {each.config["pack"]: crash_message(each.error) for each in results if each.error and each.config}
 
 
 def _trial(config: dict[str, int], packs: list[Any], store: Store, job: str, run_id: str) -> None:
@@ -93,16 +83,9 @@ def _trial(config: dict[str, int], packs: list[Any], store: Store, job: str, run
     run_pack(ray.get(packs[config["pack"]]), store, job, run_id, lambda fits: tune.report({"fits": fits}))
 
 
-def _cause(error: Exception) -> str:
-    return str(getattr(error, "cause", error)).strip().splitlines()[0]
-
-
-class _Progress(tune.Callback):
+class _Progress(Listener):
     def __init__(self, advance: Callable[[int], None]) -> None:
         self.advance = advance
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
         self.advance(result["fits"])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tune.Callback, ()  # Tune pickles its callbacks, and a progress bar cannot be

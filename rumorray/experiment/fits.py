@@ -58,12 +58,15 @@ class Setup:
     settings: Mapping[str, Any]
     inputs: Mapping[str, str]
     fingerprint: str
+    workers: int
+    model_name: str  # whose spec gives the type of the settings
+    code: own_code.Snapshot  # the user's, for workers that lack the files
 
     @cached_property
     def version(self) -> str:
         data = self.data
         digests = data.train.digest, data.test.digest, data.train.name == data.test.name
-        model = self.implementation, self.settings, self.inputs, self.fingerprint
+        model = self.implementation, self.settings, self.inputs, self.fingerprint, self.workers
         return key_of(digests, data.split, data.split_seed, self.history, model)
 
 

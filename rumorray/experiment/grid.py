@@ -10,8 +10,9 @@ from rumorray.data.splits import SplitKind, default_split, scored_parts, split_o
 from rumorray.errors import UnavailableError
 from rumorray.experiment.fits import Cell, DataChoice, Score, Setup, as_json, code_fingerprint
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
+from rumorray.models import own_code
 from rumorray.models.registry import find_spec
-from rumorray.models.spec import ModelSpec, Settings
+from rumorray.models.spec import ModelSpec, Resources, Settings
 from rumorray.storage import Location
 
 
@@ -27,6 +28,10 @@ class Request:
     not_applicable: str | None  # the reason: the dataset lacks what the cell needs
     unavailable: str | None  # the reason: the model cannot be had
 
+    @property
+    def resources(self) -> Resources:
+        return self.spec.resources
+
     def scores(self) -> list[Score]:
         deadline = "all" if "deadline" in self.spec.ignores else self.cell.deadline
         return [Score(self.cell, self.setup, deadline, seed) for seed in range(self.seeds)]
@@ -35,12 +40,14 @@ class Request:
 def requests_of(job: Job, home: Location) -> list[Request]:
     """Each cell once, with the most seeds that any grid wants. Datasets are built if need be."""
     # A misspelt model is reported before anything is downloaded.
-    specs = {entry.name: find_spec(entry.name) for grid in job.grids for entry in grid.models}
+    models = dict.fromkeys(entry.name for grid in job.grids for entry in grid.models)
+    specs = {name: find_spec(name) for name in models}
+    code = {name: own_code.snapshot(name, spec.implementation) for name, spec in specs.items()}
     for grid in job.grids:
         for entry in grid.models:
             specs[entry.name].resolve("", entry.settings, entry.label)
     names = dict.fromkeys(name for grid in job.grids for pair in grid.pairs for name in pair)
-    expansion = _Expansion(home, specs, {name: obtain(name, home) for name in names})
+    expansion = _Expansion(home, specs, code, {name: obtain(name, home) for name in names})
     requests: dict[Cell, Request] = {}
     for grid in job.grids:
         for request in expansion.requests(grid):
@@ -53,6 +60,7 @@ def requests_of(job: Job, home: Location) -> list[Request]:
 class _Expansion:
     home: Location
     specs: dict[str, ModelSpec]
+    code: dict[str, own_code.Snapshot]
     datasets: dict[str, DatasetInfo]
     _inputs: dict[tuple[str, str, str], tuple[dict[str, str], str | None]] = field(default_factory=dict)
 
@@ -68,14 +76,19 @@ class _Expansion:
         settings = spec.resolve(data.train.family, entry.settings, entry.label)
         chosen = settings.model_dump(mode="json")
         usual = spec.resolve(data.train.family, {}, entry.label).model_dump(mode="json")
-        overrides = as_json({name: value for name, value in chosen.items() if value != usual[name]})
+        changes = {name: value for name, value in chosen.items() if value != usual[name]}
+        overrides = as_json(changes | ({"workers": entry.workers} if entry.workers > 1 else {}))
         obstacle = _obstacle(spec, data.train, data.test, data.split)
         inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
-        code = code_fingerprint(spec.implementation)
+        code = self.code[entry.name]
+        with own_code.pinned(code):
+            fingerprint = code_fingerprint(spec.implementation)
         place = data.train.name, data.test.name, data.split, data.split_seed
         for history in grid.history:
             used_history = "prior" if "history" in spec.ignores else history
-            setup = Setup(data, used_history, spec.implementation, chosen, inputs, code)
+            setup = Setup(
+                data, used_history, spec.implementation, chosen, inputs, fingerprint, entry.workers, entry.name, code
+            )
             for part, deadline in product(scored_parts(data.test, data.split) or ["test"], grid.deadlines):
                 cell = Cell(*place, part, history, deadline, entry.label, entry.name, overrides)
                 reason = obstacle or _deadline_obstacle(spec, data.test, deadline)

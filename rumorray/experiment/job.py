@@ -13,7 +13,9 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeInt,
+    PositiveInt,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -21,10 +23,12 @@ from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
 from rumorray.data.splits import SplitKind
 from rumorray.errors import UserError, invalid, unknown
+from rumorray.models.own_code import locate
 
 T = TypeVar("T")
 
 MOST_SEEDS = 100_000
+MOST_TRIALS = 10_000
 
 Device = Literal["auto", "cpu", "gpu"]
 # One value may stand for a list of one.
@@ -32,21 +36,50 @@ Several = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(v
 DeadlineText = Annotated[str, BeforeValidator(str), AfterValidator(lambda text: str(Deadline.parse(text)))]
 
 
+class Bounds(BaseModel):
+    """A range for `tune` to search."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("`low` must be below `high`, and above 0 with `log`")
+        return self
+
+
+def _range_or_choices(given: Any) -> Any:
+    if isinstance(given, dict | Bounds):
+        return Bounds.model_validate(given)
+    if not (isinstance(given, list | tuple) and given):
+        raise ValueError("give a list of values, or a range such as {low: 1, high: 9}")
+    return given
+
+
+Space = dict[str, Annotated[Bounds | list[Any], BeforeValidator(_range_or_choices)]]
+
+
 class ModelEntry(BaseModel):
-    """A model's name, or a mapping of `name`, an optional `label` and settings."""
+    """A model's name, or a mapping of `name`, the optional keys below and the model's settings."""
 
     model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
 
     name: str
     label: str
+    workers: PositiveInt = 1
+    search: Space | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, entry: Any) -> Any:
+    def _fill_in(cls, entry: Any, info: ValidationInfo) -> Any:
         if isinstance(entry, str):
             entry = {"name": entry}
-        if isinstance(entry, dict):
-            return {"label": str(entry.get("name")).rpartition(":")[2], **entry}
+        if isinstance(entry, dict) and isinstance(name := entry.get("name"), str):
+            return {"label": name.rpartition(":")[2], **entry, "name": locate(name, info.context or Path())}
         return entry
 
     @property
@@ -79,6 +112,8 @@ class Grid(BaseModel):
     device: Device = "auto"
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 1
     reported: list[Published] = []
+    search: Space | None = None
+    trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 30
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,11 +125,18 @@ class Grid(BaseModel):
         return self
 
     @classmethod
-    def parse(cls, content: Any, subject: str) -> Self:
+    def parse(cls, content: Any, subject: str, folder: Path = Path()) -> Self:
+        """A model's file is relative to `folder`."""
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(content, context=folder)
         except ValidationError as error:
-            raise invalid(subject, error, [*cls.model_fields, *Published.model_fields, "include"]) from error
+            keys = [*cls.model_fields, *Published.model_fields, *Bounds.model_fields, "include", "grids"]
+            raise invalid(subject, error, keys) from error
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keys that do not just stand at their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -133,7 +175,7 @@ def _find(reference: str | Path, folder: Path) -> Path:
 
 
 def _grids(file: Path, including: tuple[Path, ...]) -> list[Grid]:
-    """The grids of the jobs that a file includes, then its own if it has one."""
+    """The grids of the jobs that a file includes, then its own: one, or a list that shares the file's other keys."""
     if file.resolve() in including:
         raise UserError(f"{file} includes itself.")
     try:
@@ -148,7 +190,11 @@ def _grids(file: Path, including: tuple[Path, ...]) -> list[Grid]:
         for name in (included if isinstance(included, list) else [included])
         for grid in _grids(_find(str(name), file.parent), (*including, file.resolve()))
     ]
-    return grids if grids and not content else [*grids, Grid.parse(content, str(file))]
+    if listed := content.pop("grids", []):
+        if not (isinstance(listed, list) and all(isinstance(each, dict) for each in listed)):
+            raise UserError(f"{file}: `grids` should be a list, each item with keys such as `datasets:` and `models:`.")
+        return grids + [Grid.parse(content | each, str(file), file.parent) for each in listed]
+    return grids if grids and not content else [*grids, Grid.parse(content, str(file), file.parent)]
 
 
 class _Loader(yaml.SafeLoader):

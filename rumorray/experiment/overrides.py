@@ -6,10 +6,11 @@ from typing import Any
 
 from rumorray.errors import UserError, unknown
 from rumorray.experiment.job import Grid, Job, ModelEntry
+from rumorray.models.own_code import locate
 from rumorray.models.registry import find_spec
 
 _LIST_KEYS = ("splits", "history", "deadlines")
-_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer")
+_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer", "trials")
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,11 @@ class Overrides:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def applied_to(self, job: Job) -> Job:
-        contents = [dict(grid) | self._datasets(grid, job) | {"models": self._models(grid, job)} for grid in job.grids]
+        contents = [grid.given | self._datasets(grid, job) | {"models": self._models(grid, job)} for grid in job.grids]
         contents = [
-            content for content in contents if content["models"] and (content["datasets"] or content["transfer"])
+            content
+            for content in contents
+            if content["models"] and (content.get("datasets") or content.get("transfer"))
         ]
         if not contents:
             raise UserError(f"No grid of the job '{job.name}' has both those datasets and those models.")
@@ -50,9 +53,10 @@ class Overrides:
         entries = list(grid.models)
         if self.models is not None:
             known = {name for other in job.grids for entry in other.models for name in (entry.label, entry.name)}
-            entries = [entry for entry in entries if {entry.label, entry.name} & set(self.models)]
-            entries += [ModelEntry.model_validate(name) for name in dict.fromkeys(self.models) if name not in known]
-        added = (ModelEntry.model_validate(name) for name in dict.fromkeys(self.add_models))
+            names = dict.fromkeys(map(locate, self.models))
+            entries = [entry for entry in entries if entry.label in names or entry.name in names]
+            entries += [ModelEntry.model_validate(name) for name in names if name not in known]
+        added = (ModelEntry.model_validate(name) for name in dict.fromkeys(map(locate, self.add_models)))
         return entries + [entry for entry in added if entry not in entries]
 
     def _grid_keys(self) -> dict[str, Any]:
@@ -69,15 +73,15 @@ class Overrides:
         for key in self.settings.keys() - known:
             raise unknown("setting", key, (name for name in known if ("." in name) == ("." in key)))
 
-    def _with_settings(self, entry: ModelEntry) -> ModelEntry:
+    def _with_settings(self, entry: ModelEntry) -> dict[str, Any]:
         chosen = {
             name: self.settings[key]
             for name in (_setting_names(entry) if self.settings else ())
             for key in (name, f"{entry.label}.{name}")
             if key in self.settings
         }
-        return ModelEntry.model_validate(dict(entry) | chosen)
+        return dict(entry) | chosen
 
 
 def _setting_names(entry: ModelEntry) -> list[str]:
-    return list(type(find_spec(entry.name).settings).model_fields)
+    return [*type(find_spec(entry.name).settings).model_fields, "workers"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from rumorray.errors import UserError
 from rumorray.experiment.fits import Fit
+from rumorray.experiment.grid import Request
 
 PACK_SECONDS = 20
 
@@ -17,6 +18,10 @@ class Shape:
 
     cpus: float
     gpus: float = 0.0
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.gpus else "cpu"
 
     def holds(self, other: "Shape") -> int:
         """How many of the other fit into this at once."""
@@ -33,7 +38,7 @@ class Pack:
         return sum(fit.seconds for fit in self.fits)
 
 
-def shape_of(fit: Fit, cluster: Shape) -> Shape:
+def shape_of(fit: Fit | Request, cluster: Shape) -> Shape:
     """What the fit takes there. It does not depend on the rest of the job, so neither does the result."""
     if fit.device == "gpu" and not cluster.gpus:
         raise UserError("The job asks for `device: gpu`, and Ray sees no GPU. Use `auto` or `cpu`.")

@@ -44,7 +44,7 @@ def plan(requests: list[Request], store: Store, *, fresh: bool = False) -> Plan:
         request, scores = group[0][0], tuple(score for _, score in group)
         if version not in seconds:
             seconds[version] = _expected_seconds(request, done)
-        left.fits.append(Fit(request.setup, seed, scores, request.spec.resources, request.device, seconds[version]))
+        left.fits.append(Fit(request.setup, seed, scores, request.resources, request.device, seconds[version]))
     return left
 
 
@@ -65,6 +65,6 @@ def _expected_seconds(request: Request, done: pa.Table) -> float:
         & (pc.field("settings") == as_json(setup.settings))
         & (pc.field("split") != "event-cv")
     )
-    guess = request.spec.resources.seconds * setup.data.train.labelled / 1000
+    guess = request.resources.seconds * setup.data.train.labelled / 1000
     one_fold: float = median(alike["seconds"].to_pylist() or [guess])
     return one_fold * (FOLDS if setup.data.split == "event-cv" else 1)

@@ -3,19 +3,21 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 import torch
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import read_corpus
-from rumorray.data.splits import Fold, split, transfer
+from rumorray.data.splits import FOLDS
 from rumorray.errors import UserError
-from rumorray.experiment.evaluation import evaluate
-from rumorray.experiment.fits import DataChoice, Fit, code_fingerprint
-from rumorray.experiment.packs import Pack
+from rumorray.experiment.evaluation import Predictions, View, evaluate, predict
+from rumorray.experiment.fits import Fit, Score, Setup, code_fingerprint
+from rumorray.experiment.folds import folds_of
+from rumorray.experiment.packs import Pack, Shape
 from rumorray.experiment.provenance import provenance
+from rumorray.models import own_code
 from rumorray.models.contract import Model, Task
 from rumorray.models.registry import find_spec, model_class
 from rumorray.storage import Location
@@ -33,7 +35,8 @@ def run_pack(pack: Pack, store: Store, job: str, run_id: str, on_flush: Callable
     waiting: list[list[Row]] = []
     last_flush = time.monotonic()
     for fit, following in zip(pack.fits, [*pack.fits[1:], None], strict=True):
-        waiting.append(_run_fit(fit, store.home, "cuda" if pack.shape.gpus else "cpu", job, run_id))
+        context = Context(fit.seed, pack.shape.device, store.home, fit.setup.inputs)
+        waiting.append(rows_of(fit, partial(outcome_of, fit, context=context), job, run_id))
         # Finished work does not wait in memory for a long fit that might crash the process.
         if following is None or time.monotonic() - last_flush + following.seconds > FLUSH_SECONDS:
             store.append([row for rows in waiting for row in rows])
@@ -43,53 +46,61 @@ def run_pack(pack: Pack, store: Store, job: str, run_id: str, on_flush: Callable
         torch.cuda.empty_cache()
 
 
-@lru_cache(maxsize=2)
-def folds_of(data: DataChoice, home: Location) -> list[Fold]:
-    """Kept between packs, and with them what models have derived from the threads."""
-    is_transfer = data.train != data.test
-    folds = [
-        split(read_corpus(home, info), data.split, data.split_seed, needs_dev=data.needs_dev and not is_transfer)
-        for info in ([data.train, data.test] if is_transfer else [data.train])
-    ]
-    if is_transfer:
-        return [transfer(folds[0][0], folds[1][0], data.split_seed, needs_dev=data.needs_dev)]
-    return folds[0]
+@dataclass(frozen=True)
+class Outcome:
+    """Of a fit on one fold."""
+
+    predictions: dict[View, Predictions]
+    details: dict[str, Any]  # further columns of its rows
 
 
-def _run_fit(fit: Fit, home: Location, device: str, job: str, run_id: str) -> list[Row]:
+def trained(setup: Setup, context: Context, train: Corpus, dev: Corpus) -> Model[Any]:
+    with own_code.pinned(setup.code):
+        if code_fingerprint(setup.implementation) != setup.fingerprint:
+            raise UserError("The worker's code is not the code that the job was planned with. Run the job again.")
+        settings = find_spec(setup.model_name).settings.model_validate(setup.settings)
+        kind = model_class(setup.implementation)
+    model = kind(settings, Task(setup.data.train.labels, setup.data.train.positive, setup.history))
+    model.fit(train, dev, context)
+    return model
+
+
+def outcome_of(fit: Fit, fold_number: int, context: Context) -> Outcome:
+    """Where several workers train together, the first scores."""
+    fold = folds_of(fit.setup.data, context.home)[fold_number]
+    views = [] if context.rank else list(dict.fromkeys((score.cell.part, score.deadline) for score in fit.scores))
+    predictions = evaluate(partial(trained, fit.setup, context), [fold], views)
+    details = provenance(context.device, torch.get_num_threads())
+    return Outcome(predictions, details | {"train_threads": len(fold.train)})
+
+
+def dev_score(setup: Setup, seed: int, train: Corpus, dev: Corpus, shape: Shape, home: Location) -> float:
+    """What `tune` goes by: the dataset's own metric."""
+    torch.set_num_threads(int(shape.cpus))
+    data, model = setup.data, trained(setup, Context(seed, shape.device, home, setup.inputs), train, dev)
+    return float(predict(model, dev).scores(data.train.labels, data.test.positive)[data.test.metric])
+
+
+def rows_of(fit: Fit, run_fold: Callable[[int], Outcome], job: str, run_id: str) -> list[Row]:
+    """A row for each of the fit's scores, pooled over its folds, or saying why it failed."""
     try:
-        return _scored_rows(fit, Context(fit.seed, device, home, fit.setup.inputs), job, run_id)
-    except UserError as error:
-        return [*fit.failure_rows(job, run_id, str(error))]
+        outcomes = [run_fold(number) for number in range(FOLDS if fit.setup.data.split == "event-cv" else 1)]
+        return [_scored_row(score, outcomes, job, run_id) for score in fit.scores]
     except Exception as error:
-        log.exception("%s failed with seed %d", fit.scores[0].cell.model, fit.seed)
-        return [*fit.failure_rows(job, run_id, f"{type(error).__name__}: {error}")]
+        return [*fit.failure_rows(job, run_id, reported(error, f"{fit.scores[0].cell.model} with seed {fit.seed}"))]
 
 
-def _scored_rows(fit: Fit, context: Context, job: str, run_id: str) -> list[Row]:
-    setup, data = fit.setup, fit.setup.data
-    if code_fingerprint(setup.implementation) != setup.fingerprint:
-        raise UserError("The worker's code is not the code that the job was planned with. Run the job again.")
-    kind = model_class(setup.implementation)
-    settings = find_spec(fit.scores[0].cell.model_name).settings.model_validate(setup.settings)
+def reported(error: Exception, subject: str) -> str:
+    """The error in a line. Unless it is a user's mistake, its traceback goes to the log."""
+    if isinstance(error, UserError):
+        return str(error)
+    log.error("%s failed", subject, exc_info=error)
+    return f"{type(error).__name__}: {error}"
 
-    def fitted(train: Corpus, dev: Corpus) -> Model[Any]:
-        model = kind(settings, Task(data.train.labels, data.train.positive, setup.history))
-        model.fit(train, dev, context)
-        return model
 
-    folds = folds_of(data, context.home)
-    outcomes = evaluate(fitted, folds, list(dict.fromkeys((score.cell.part, score.deadline) for score in fit.scores)))
-    rows: list[Row] = []
-    for score in fit.scores:
-        predictions = outcomes[score.cell.part, score.deadline]
-        columns = vars(predictions) | predictions.scores(data.train.labels, data.test.positive)
-        columns |= {
-            "probabilities": predictions.probabilities.ravel(),
-            "train_threads": len(folds[0].train),
-            "test_threads": len(predictions.ids),
-        }
-        rows.append(
-            score.row(job, run_id, status="ok", **columns, **provenance(context.device, torch.get_num_threads()))
-        )
-    return rows
+def _scored_row(score: Score, outcomes: list[Outcome], job: str, run_id: str) -> Row:
+    data = score.setup.data
+    predictions = reduce(Predictions.joined, (each.predictions[score.cell.part, score.deadline] for each in outcomes))
+    columns = vars(predictions) | predictions.scores(data.train.labels, data.test.positive) | outcomes[0].details
+    columns |= {"probabilities": predictions.probabilities.ravel(), "test_threads": len(predictions.ids)}
+    return score.row(job, run_id, status="ok", **columns)

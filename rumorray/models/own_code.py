@@ -55,6 +55,8 @@ def is_own(place: str) -> bool:
 def locate(name: str, folder: Path = Path()) -> str:
     """A model's name as it holds anywhere. A file is relative to `folder`; a module is there, here or installed."""
     place, _, attribute = name.rpartition(":")
+    if place in _pinned:
+        return name
     if place.endswith(".py"):
         return f"{(folder / Path(place).expanduser()).resolve()}:{attribute}"
     if is_own(place) and place == Path(place).name:
