@@ -1,0 +1,1 @@
+"""Fine-tuning BERT, RoBERTa, DistilBERT, XLNet or any other Hugging Face encoder."""

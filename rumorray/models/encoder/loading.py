@@ -1,0 +1,57 @@
+"""Reading and writing an encoder's folder through transformers, and refusing what would not classify."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from rumorray.errors import UserError
+
+# The attributes of transformers' models and tokenizers vary with the architecture.
+Transformer = Any
+Tokenizer = Any
+
+
+def load_encoder(folder: Path, name: str) -> tuple[Transformer, Tokenizer]:
+    """No code from the folder is run, and nothing is asked of the Hub."""
+    safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+    try:
+        with _quietly():
+            tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
+            transformer, report = AutoModel.from_pretrained(
+                folder, dtype=torch.float32, output_loading_info=True, **safely
+            )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"Could not load the encoder {name}: {error}") from error
+    # Only the pooler may be new: other weights left at random would pass for a weak model.
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise UserError(f"The weights of {name} do not fit its config.json: {missing[0]} is not among them.")
+    config, ends = transformer.config, tokenizer("")["input_ids"]
+    if config.is_encoder_decoder or getattr(config, "is_decoder", False) or tokenizer.cls_token_id not in ends:
+        raise UserError(f"{name} is not an encoder with a classification token. Choose one like BERT or XLNet.")
+    return transformer, tokenizer
+
+
+def save_encoder(transformer: Transformer, tokenizer: Tokenizer, folder: Path) -> None:
+    with _quietly():
+        transformer.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Every fit would otherwise draw a progress bar, and list the pretraining heads that it leaves behind."""
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,117 @@
+"""Fine-tuning a pretrained encoder on each thread's source text."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from safetensors.torch import load_model, save_model
+from torch import Tensor, nn
+
+from rumorray.data.arrays import Ragged
+from rumorray.data.claim_text import clean_claim
+from rumorray.data.corpus import Corpus
+from rumorray.models.encoder.loading import load_encoder, save_encoder
+from rumorray.models.encoder.network import Encoder, new_linear
+from rumorray.models.encoder.packed import PackedEncoder
+from rumorray.models.encoder.pretrained import locate
+from rumorray.models.encoder.spec import EncoderSettings
+from rumorray.models.network import Batcher, FeaturesT, NetworkModel
+from rumorray.models.state import load_state, save_state
+from rumorray.training.context import Context
+from rumorray.training.recipe import Recipe
+
+EncoderSettingsT = TypeVar("EncoderSettingsT", bound=EncoderSettings)
+
+
+class Classifier(nn.Module):
+    """A head on an encoder's vectors, and on whatever else the batch holds."""
+
+    def __init__(self, encoder: Encoder, head: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    def forward(self, batch: tuple[Any, ...]) -> Tensor:
+        tokens, *rest = batch
+        logits: Tensor = self.head(self.encoder(tokens), *rest)
+        return logits
+
+    def additions(self) -> nn.Module:
+        """The weights that are not the pretrained model's."""
+        return nn.ModuleDict({"head": self.head, "pooler": self.encoder.new_pooler or nn.Identity()})
+
+
+class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
+    """A subclass gives the head. A saved model holds the tuned encoder as an ordinary Hugging Face folder."""
+
+    scoring_batch_size = 64
+
+    network: Classifier
+    encoder: Encoder
+
+    @abstractmethod
+    def build_head(self) -> nn.Module: ...
+
+    def build_network(self) -> Classifier:
+        return Classifier(self.encoder, self.build_head())
+
+    def recipe(self) -> Recipe:
+        chosen = self.settings
+        return Recipe(
+            chosen.epochs,
+            chosen.batch_size,
+            chosen.learning_rate,
+            schedule="linear",
+            weight_decay=chosen.weight_decay,
+            decoupled_decay=True,
+            clip_norm=1.0,
+            keep="dev_macro_f1" if chosen.epochs > 1 else "last",
+        )
+
+    def tokens(self, threads: Corpus) -> Ragged:
+        texts = threads.source_column("text").fill_null("").to_pylist()
+        cleaned = list(map(clean_claim, texts)) if self.settings.clean_text else texts
+        return self.encoder.tokenize(cleaned, self.settings.max_tokens)
+
+    def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
+        torch.manual_seed(context.seed)  # for a pooler that the pretrained model lacks
+        self._open(locate(context.inputs["encoder"], context.home), self.settings.encoder)
+        with self.encoder.training_on(self.tokens(train).values):
+            super().fit(train, dev, context)
+
+    def save(self, folder: Path) -> None:
+        save_state(self.features, folder)
+        save_model(self.network.additions(), str(folder / "head.safetensors"))
+        save_encoder(self.encoder.transformer, self.encoder.tokenizer, folder / "encoder")
+
+    def load(self, folder: Path, device: str = "cpu") -> None:
+        self.features = load_state(self.features_type, folder)
+        self._open(folder / "encoder", str(folder / "encoder"))
+        self.network = self.build_network()
+        load_model(self.network.additions(), folder / "head.safetensors")
+        self._move_to(device)
+
+    def _open(self, folder: Path, name: str) -> None:
+        transformer, tokenizer = load_encoder(folder, name)
+        kind = PackedEncoder if PackedEncoder.supports(transformer) else Encoder
+        self.encoder = kind(transformer, tokenizer, self.settings.precision)
+
+
+@dataclass(frozen=True)
+class NoFeatures:
+    """The tokenizer comes with the encoder, so nothing is learned before the weights."""
+
+
+class FineTuned(EncoderModel[EncoderSettings, NoFeatures]):
+    features_type = NoFeatures
+
+    def learn_features(self, train: Corpus, context: Context) -> NoFeatures:
+        return NoFeatures()
+
+    def encode(self, threads: Corpus) -> Batcher:
+        tokens = self.tokens(threads)
+        return lambda rows: (tokens.take(rows),)
+
+    def build_head(self) -> nn.Module:
+        return nn.Sequential(nn.Dropout(self.settings.dropout), new_linear(self.encoder.width, len(self.task.labels)))

@@ -1,0 +1,142 @@
+"""The forward pass of BERT's family on real tokens alone, with transformers' weights and its results.
+
+The texts of a batch lie end to end, and are padded only inside attention. The last layer computes nothing but
+the classification tokens.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rumorray.data.arrays import Ints, Ragged
+from rumorray.models.encoder.loading import Transformer
+from rumorray.models.encoder.network import Encoder
+from rumorray.models.encoder.savings import SeenRows, dropped, keeping_freed_memory
+
+
+@dataclass(frozen=True)
+class _Layer:
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    attention_dropout: nn.Dropout
+    merge: nn.Linear
+    attention_norm: nn.LayerNorm
+    widen: nn.Linear
+    activation: Callable[[Tensor], Tensor]
+    narrow: nn.Linear
+    output_dropout: nn.Dropout
+    output_norm: nn.LayerNorm
+    merge_dropout: nn.Dropout | None = None
+
+
+# Where each architecture keeps its layers, and where a layer keeps the fields of `_Layer`.
+_BERT = (
+    attrgetter("encoder.layer"),
+    attrgetter(
+        *("attention.self.query", "attention.self.key", "attention.self.value", "attention.self.dropout"),
+        *("attention.output.dense", "attention.output.LayerNorm"),
+        *("intermediate.dense", "intermediate.intermediate_act_fn", "output.dense", "output.dropout"),
+        *("output.LayerNorm", "attention.output.dropout"),
+    ),
+)
+_DISTILBERT = (
+    attrgetter("transformer.layer"),
+    attrgetter(
+        *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.dropout"),
+        *("attention.out_lin", "sa_layer_norm"),
+        *("ffn.lin1", "ffn.activation", "ffn.lin2", "ffn.dropout", "output_layer_norm"),
+    ),
+)
+_LAYOUTS = {"bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT, "distilbert": _DISTILBERT}
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Where the packed tokens stand among texts by positions."""
+
+    slots: Tensor  # of each token, in the flattened grid
+    tokens: Tensor  # of each slot; padding repeats a token, to no effect
+    bias: Tensor  # texts by positions: 0 for a token, and minus infinity for padding
+
+    def spread(self, packed: Tensor) -> Tensor:
+        return packed.index_select(0, self.tokens).unflatten(0, self.bias.shape)
+
+    def gather(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.slots)
+
+
+class PackedEncoder(Encoder):
+    @staticmethod
+    def supports(transformer: Transformer) -> bool:
+        return transformer.config.model_type in _LAYOUTS
+
+    def summarise(self, tokens: Ragged) -> Tensor:
+        layers_of, parts_of = _LAYOUTS[self.transformer.config.model_type]
+        *layers, last = (_Layer(*parts_of(layer)) for layer in layers_of(self.transformer))
+        heads = self.transformer.config.num_attention_heads
+        grid, states = self._grid(tokens), self._embed(tokens)
+        for layer in layers:
+            states = _feed_forward(layer, states, _attend(layer, states, grid, heads))
+        states = grid.spread(states)
+        summaries = _feed_forward(last, states[:, 0], _attend_from_first(last, states, grid, heads))
+        return summaries if self.new_pooler else self.transformer.pooler(summaries[:, None])
+
+    @contextmanager
+    def training_on(self, tokens: Ints) -> Iterator[None]:
+        embeddings = self.transformer.embeddings
+        embeddings.word_embeddings = seen = SeenRows(embeddings.word_embeddings, torch.from_numpy(np.unique(tokens)))
+        try:
+            with keeping_freed_memory():
+                yield
+        finally:
+            embeddings.word_embeddings = seen.whole_table()
+
+    def _embed(self, tokens: Ragged) -> Tensor:
+        embeddings = self.transformer.embeddings
+        positions = np.arange(len(tokens.values)) - tokens.offsets[tokens.row_of] + self.first_position
+        states = embeddings.word_embeddings(self.on_device(tokens.values))
+        if hasattr(embeddings, "token_type_embeddings"):
+            states = states + embeddings.token_type_embeddings.weight[0]
+        states = states + embeddings.position_embeddings(self.on_device(positions))
+        return dropped(embeddings.LayerNorm(states), embeddings.dropout)
+
+    def _grid(self, tokens: Ragged) -> _Grid:
+        real = np.arange(tokens.lengths.max()) < tokens.lengths[:, None]
+        bias = torch.where(self.on_device(real), 0.0, -torch.inf)
+        return _Grid(self.on_device(np.flatnonzero(real)), self.on_device(real.cumsum() - 1), bias)
+
+
+def _attend(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -> Tensor:
+    queries, keys, values = (
+        grid.spread(project(states)).unflatten(2, (heads, -1)).transpose(1, 2)
+        for project in (layer.query, layer.key, layer.value)
+    )
+    scores = torch.add(grid.bias[:, None, None], queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
+    attended = dropped(scores.softmax(dim=-1), layer.attention_dropout) @ values
+    return grid.gather(attended.transpose(1, 2)).flatten(1)
+
+
+def _attend_from_first(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -> Tensor:
+    """With one query a text, it is cheaper to project that query and its result than every key and value."""
+    queries = layer.query(states[:, 0]).unflatten(1, (heads, -1))
+    key_weight, value_weight = (each.weight.unflatten(0, (heads, -1)) for each in (layer.key, layer.value))
+    key_bias, value_bias = (each.bias.unflatten(0, (heads, -1)) for each in (layer.key, layer.value))
+    products = torch.einsum("thd,hdw->thw", queries, key_weight) @ states.mT + (queries * key_bias).sum(2, True)
+    scores = torch.add(grid.bias[:, None], products, alpha=queries.shape[-1] ** -0.5)
+    weights = dropped(scores.softmax(dim=-1), layer.attention_dropout)
+    attended = torch.einsum("thw,hdw->thd", weights @ states, value_weight) + weights.sum(2, True) * value_bias
+    return attended.flatten(1)
+
+
+def _feed_forward(layer: _Layer, states: Tensor, attended: Tensor) -> Tensor:
+    update = layer.merge(attended)
+    states = layer.attention_norm(states + (dropped(update, layer.merge_dropout) if layer.merge_dropout else update))
+    update = layer.narrow(layer.activation(layer.widen(states)))
+    output: Tensor = layer.output_norm(states + dropped(update, layer.output_dropout))
+    return output
