@@ -1,5 +1,154 @@
 """`train`, `predict` and `score`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+import rumorray
+from rumorray.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rumorray.report.formats import Format
+
 commands = typer.Typer()
+
+_MOST_SEED = 2**32 - 1
+_QUEUE, _INPUT = "Review queue", "Reading the input"
+
+GpuOption = Annotated[bool, typer.Option("--gpu", help="Use a GPU, or one for each worker.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="OURS=YOURS", help="Such as text=tweet_text.", rich_help_panel=_INPUT),
+]
+SheetOption = Annotated[str | None, typer.Option(help="Which sheet of a workbook.", rich_help_panel=_INPUT)]
+
+
+@commands.command()
+def train(
+    dataset: Annotated[str, typer.Option(help="A name from `data list`.")],
+    model: Annotated[str, typer.Option(help="A built-in model such as meantext, or file.py:Class.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save it in.")],
+    split: Annotated[
+        Literal["published", "event", "mixed", "event-cv", "time"] | None,
+        typer.Option(help="What to hold out.", show_default="published if there is one, else event"),
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Then train on all labelled rows, and save that.")] = False,
+    seed: Annotated[int, typer.Option(min=0, max=_MOST_SEED, help="For training.")] = 0,
+    split_seed: Annotated[int, typer.Option(min=0, help="For drawing the split.")] = 0,
+    workers: Annotated[int | None, typer.Option(min=1, help="Share each batch among Ray Train workers.")] = None,
+    gpu: GpuOption = False,
+    assignments: options.SetOption = None,
+    style: options.FormatOption = "table",
+) -> None:
+    """Train one model, print its held-out scores, and save it for `predict`."""
+    scores = rumorray.train(
+        dataset,
+        model,
+        out,
+        seed=seed,
+        split=split,
+        split_seed=split_seed,
+        refit=refit,
+        settings=options.settings(assignments),
+        workers=workers,
+        gpu=gpu,
+    )
+    _print_scores(scores, style)
+
+
+@commands.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL_DIR", help="A folder that `train` saved.")],
+    posts: Annotated[Path, typer.Argument(metavar="INPUT", help="A table of posts, or tweets as JSON.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the predictions.")],
+    style: Annotated[
+        Literal["csv", "tsv", "jsonl", "parquet", "checkthat"] | None,
+        typer.Option("--format", help="How to write them.", show_default="by the suffix of --out"),
+    ] = None,
+    run_id: Annotated[str, typer.Option(help="For a CheckThat! submission.")] = "rumorray",
+    workers: Annotated[int | None, typer.Option(min=1, help="Spread the work over Ray Data workers.")] = None,
+    gpu: GpuOption = False,
+    trust_code: Annotated[bool, typer.Option("--trust-code", help="Run the Python code of a user's model.")] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Copy these input columns.", rich_help_panel=_QUEUE)
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="Only the K highest, highest first.", rich_help_panel=_QUEUE)
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="P", help="Only posts from this probability up.", rich_help_panel=_QUEUE)
+    ] = None,
+    rank_by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="The labels that need review.", show_default="positive", rich_help_panel=_QUEUE
+        ),
+    ] = None,
+    group_duplicates: Annotated[
+        bool, typer.Option("--group-duplicates", help="One row for near-duplicate posts.", rich_help_panel=_QUEUE)
+    ] = False,
+    columns: ColumnOption = None,
+    sheet: SheetOption = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.", rich_help_panel=_INPUT)
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=_INPUT)
+    ] = None,
+) -> None:
+    """Label each source post of a file, with a probability for each label."""
+    rumorray.predict(
+        model,
+        posts,
+        out,
+        format=style,
+        columns=options.pairs(columns, "--column"),
+        keep=options.names(",".join(keep or ())) or (),
+        top=top,
+        threshold=threshold,
+        rank_by=options.names(rank_by) or (),
+        group_duplicates=group_duplicates,
+        sheet=sheet,
+        date_order=date_order,
+        decimal=decimal,
+        run_id=run_id,
+        workers=workers,
+        gpu=gpu,
+        trust_code=trust_code,
+    )
+
+
+@commands.command()
+def score(
+    gold: Annotated[Path, typer.Argument(help="A table with the true labels, or a CheckThat! gold file.")],
+    predictions: Annotated[Path, typer.Argument(help="What `predict` wrote, or a CheckThat! submission.")],
+    positive: Annotated[
+        str | None, typer.Option(help="The label to give F1 for.", show_default="1, of 0 and 1")
+    ] = None,
+    columns: ColumnOption = None,
+    sheet: SheetOption = None,
+    style: options.FormatOption = "table",
+) -> None:
+    """Score predictions against gold labels, joined on id."""
+    scores = rumorray.score(
+        gold, predictions, positive=positive, columns=options.pairs(columns, "--column"), sheet=sheet
+    )
+    _print_scores(scores, style)
+
+
+def _print_scores(scores: "pd.DataFrame", style: "Format") -> None:
+    from rumorray.report.formats import render
+    from rumorray.report.scores import percent
+
+    if style not in ("csv", "json"):
+        scores = scores.assign(score=scores["score"].map(percent))
+        if "low" in scores:
+            scores["low"] = scores["low"].map(percent) + " to " + scores.pop("high").map(percent)
+        if "official" in scores:
+            scores["note"] = scores.pop("official").map({True: "official", False: ""})
+        scores = scores.loc[:, (scores != "").any()].rename(columns={"low": "95% interval"})
+    sys.stdout.write(render(scores, style))

@@ -1,0 +1,165 @@
+"""Labelling posts with a saved model, and scoring predictions."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from rumorray.api.progress import progress
+from rumorray.data.importing.layout import DateOrder, Decimal
+from rumorray.data.importing.stream import Source
+from rumorray.detector import grading, outputs
+from rumorray.detector.feed import Feed, Labeller, Tally
+from rumorray.detector.manifest import Manifest
+from rumorray.detector.outputs import OutputFormat
+from rumorray.detector.review import Review
+from rumorray.detector.saved import SavedModel, device_of, trusted_manifest
+from rumorray.errors import UserError
+from rumorray.storage import replacing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A saved model, loaded."""
+
+    _saved: SavedModel
+
+    @property
+    def manifest(self) -> Manifest:
+        """Its labels, threshold, settings, held-out scores and provenance."""
+        return self._saved.manifest
+
+    def __repr__(self) -> str:
+        return f"<Detector {self.manifest.model}, trained on {self.manifest.dataset.name}>"
+
+    def predict(
+        self,
+        posts: Source,
+        *,
+        columns: Mapping[str, str] | None = None,
+        keep: Sequence[str] = (),
+        top: int | None = None,
+        threshold: float | None = None,
+        rank_by: Sequence[str] = (),
+        group_duplicates: bool = False,
+        sheet: str | None = None,
+        date_order: DateOrder | None = None,
+        decimal: Decimal | None = None,
+    ) -> pd.DataFrame:
+        """A row for each source post of a frame or a file, in its order: `id`, `label` and each `p_LABEL`.
+
+        The options are those of `rumorray.predict`. Rows that cannot be scored are listed in `attrs["rejects"]`.
+        """
+        review = Review.of(self.manifest.task, rank_by, top, threshold, group_duplicates)
+        layout = self.manifest.layout(columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal)
+        with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
+            feed = Feed(posts, layout, self.manifest, Path(scratch))
+            schema, pieces = outputs.shown(feed, review, feed.labelled(partial(map, self._saved.label)))
+            predictions: pd.DataFrame = pa.concat_tables([schema.empty_table(), *pieces]).to_pandas()
+            predictions.attrs["rejects"] = [reject for piece in feed.rejects() for reject in piece.to_pylist()]
+        if feed.tally.rejected:
+            log.warning("Rows that could not be scored: %d. See the result's attrs['rejects'].", feed.tally.rejected)
+        return predictions
+
+
+def load(path: str | Path, *, trust_code: bool = False, gpu: bool = False) -> Detector:
+    """The model that `train` saved there. A user's own model is Python code, which runs only with `trust_code`."""
+    folder = Path(path).expanduser()
+    return Detector(SavedModel.read(folder, trusted_manifest(folder, trust_code=trust_code), device_of(gpu)))
+
+
+def predict(
+    model: str | Path,
+    posts: Source,
+    out: str | Path,
+    *,
+    format: OutputFormat | None = None,
+    columns: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+    top: int | None = None,
+    threshold: float | None = None,
+    rank_by: Sequence[str] = (),
+    group_duplicates: bool = False,
+    sheet: str | None = None,
+    date_order: DateOrder | None = None,
+    decimal: Decimal | None = None,
+    run_id: str = "rumorray",
+    workers: int | None = None,
+    gpu: bool = False,
+    trust_code: bool = False,
+) -> Tally:
+    """Label a feed of any size into the file `out`. Rows that cannot be scored go to NAME.rejects.csv beside it.
+
+    `keep` copies input columns. `threshold` keeps the posts with at least that probability for the labels in
+    `rank_by`, `group_duplicates` one of each set of near-duplicates, and `top` that many of the highest.
+    """
+    folder, target = Path(model).expanduser(), Path(out).expanduser()
+    manifest, style = trusted_manifest(folder, trust_code=trust_code), format or outputs.format_of(target)
+    review = Review.of(manifest.task, rank_by, top, threshold, group_duplicates)
+    if style == "checkthat" and (keep or not review.keeps_all):
+        raise UserError("A submission has every tweet and fixed columns: leave out --keep and the review options.")
+    submission = outputs.Submission.of(manifest.task, run_id) if style == "checkthat" else None
+    rejects = target.with_name(f"{target.stem}.rejects.csv")
+    outputs.check_targets(target, rejects, posts, folder)
+    layout = manifest.layout(columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal)
+    with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch, replacing(target.resolve()) as draft:
+        feed = Feed(posts, layout, manifest, Path(scratch))
+        with _labeller(folder, manifest, workers, gpu) as labeller:
+            labelled = _with_progress(feed, feed.labelled(labeller))
+            if submission:
+                submission.write(draft, feed, labelled)
+            else:
+                outputs.write_table(draft, *outputs.shown(feed, review, labelled), style)
+        outputs.write_rejects(rejects, feed)
+    log.info("Scored %s posts from %s rows into %s.", f"{feed.tally.scored:,}", f"{feed.tally.rows:,}", target)
+    if feed.tally.rejected:
+        log.warning("Rows that could not be scored: %s. The reasons are in %s.", f"{feed.tally.rejected:,}", rejects)
+    return feed.tally
+
+
+def score(
+    gold: Source,
+    predictions: Source,
+    *,
+    positive: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """A row for each metric. Rows are joined on id, and ids that are missing, extra or repeated are an error.
+
+    `official` marks the metric of the CheckThat! subtask that a file is named after. `columns` and `sheet`
+    describe the gold table.
+    """
+    official = grading.official_metric(gold, predictions)
+    tables = grading.read_gold(gold, columns or {}, sheet), grading.read_predictions(predictions)
+    scores, posts = grading.grade(*tables, positive)
+    rows = (
+        {"metric": name, "score": value, "posts": posts, "official": name == official} for name, value in scores.items()
+    )
+    return pd.DataFrame(rows)
+
+
+@contextmanager
+def _labeller(folder: Path, manifest: Manifest, workers: int | None, gpu: bool) -> Iterator[Labeller]:
+    if workers is None:
+        yield partial(map, SavedModel.read(folder, manifest, device_of(gpu)).label)
+    else:
+        from rumorray.cluster.predict import labelling_workers  # importing Ray takes seconds
+
+        with labelling_workers(folder, manifest, workers, gpu) as labeller:
+            yield labeller
+
+
+def _with_progress(feed: Feed, pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    with progress("Rows", feed.threads.rows) as advance:
+        for piece in pieces:
+            advance(int(piece["thread_rows"].to_numpy().sum()))
+            yield piece

@@ -1,0 +1,113 @@
+"""Scoring a file of predictions against gold labels, joined on id."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.data import metrics
+from rumorray.data.arrays import positions_in
+from rumorray.data.claim_datasets import SUBTASKS
+from rumorray.data.dataset import Metric
+from rumorray.data.importing.layout import list_columns
+from rumorray.data.importing.stream import Layout, Source, read_batches, source_name
+from rumorray.data.importing.values import unescape_formulas
+from rumorray.data.schema import POSTS, SOURCE, STRING
+from rumorray.errors import UserError, unknown
+
+_SUBMISSION = {"id": "tweet_id", "label": "class_label"}
+_SUBTASK = re.compile(r"(?:subtask|ct22[_-](?:[a-z]+[_-])?)(1[abc])(?![a-z0-9])")
+_SHOWN_IDS = 5
+
+
+class _OtherColumnsError(UserError):
+    pass
+
+
+class _PredictionsLayout(Layout):
+    def missing_columns(self, header: Sequence[str], source: str) -> UserError:
+        wanted = "the columns id and label, or tweet_id and class_label"
+        return _OtherColumnsError(f"{source} should have {wanted}. {list_columns(header)}")
+
+
+def read_gold(source: Source, columns: Mapping[str, str], sheet: str | None) -> pa.Table:
+    """Each post's `id`, and each source's `label`. A table without ids gets those that `predict` gave it."""
+    unread = dict.fromkeys(("time", "split", "publisher"), "")
+    return _read_labels(source, Layout(unread | dict(columns), needs=("label",), sheet=sheet))
+
+
+def read_predictions(source: Source) -> pa.Table:
+    unread, needs = dict.fromkeys(set(POSTS.names) - _SUBMISSION.keys(), ""), tuple(_SUBMISSION)
+    # Our own names come first, since a `class_label` beside them would be a kept gold column.
+    try:
+        predictions = _read_labels(source, _PredictionsLayout(unread, needs=needs))
+    except _OtherColumnsError:
+        predictions = _read_labels(source, _PredictionsLayout(unread | _SUBMISSION, needs=needs))
+    return pa.table({name: unescape_formulas(predictions[name].combine_chunks()) for name in needs})
+
+
+def official_metric(*sources: Source) -> Metric | None:
+    """That of the CheckThat! subtask which the files are named after."""
+    names = [Path(source_name(source)).name.lower() for source in sources]
+    subtasks = sorted({found[1] for name in names if (found := _SUBTASK.search(name))})
+    if len(subtasks) > 1:
+        raise UserError(f"The files are named after different subtasks: {' and '.join(subtasks).upper()}.")
+    return SUBTASKS[subtasks[0]].metric if subtasks else None
+
+
+def grade(gold: pa.Table, predictions: pa.Table, positive: str | None) -> tuple[dict[Metric, float], int]:
+    """The scores, and the number of posts in them. A gold post with a blank label may be predicted or not."""
+    labelled = gold.filter(gold["label"].is_valid())
+    if not len(labelled):
+        raise UserError("The gold table has no labels.")
+    predictions = predictions.filter(predictions["label"].is_valid())
+    rows = positions_in(labelled["id"], predictions["id"])
+    faults = {
+        "Repeated in the gold table": _repeated(labelled["id"]),
+        "Repeated in the predictions": _repeated(predictions["id"]),
+        "Missing from the predictions": labelled["id"].filter(rows < 0),
+        "Predicted, and not in the gold table": predictions["id"].filter(
+            positions_in(predictions["id"], gold["id"]) < 0
+        ),
+    }
+    if found := [f"{fault} ({len(ids):,}): {_listed(ids)}." for fault, ids in faults.items() if len(ids)]:
+        raise UserError(" ".join(["The ids do not match.", *found]))
+
+    true, given = labelled["label"], predictions["label"].take(rows)
+    labels = sorted({*true.unique().to_pylist(), *given.unique().to_pylist()})
+    if len(true.unique()) > 1 and (positions_in(given, true.unique()) < 0).all():
+        raise UserError(f"The gold labels are {_listed(true.unique())}, and the predicted {_listed(given.unique())}.")
+    known = pa.array(labels, STRING)
+    counts = metrics.confusion(positions_in(true, known), positions_in(given, known), len(labels))
+    scores: dict[Metric, float] = {
+        "accuracy": float(metrics.accuracy(counts)),
+        "macro_f1": float(metrics.macro_f1(counts)),
+    }
+    if positive is None and set(labels) == {"0", "1"}:
+        positive = "1"
+    if positive is not None:
+        if positive.lower() not in labels:
+            raise unknown("label", positive, labels)
+        scores["f1"] = float(metrics.class_f1(counts)[labels.index(positive.lower())])
+    return scores, len(labelled)
+
+
+def _read_labels(source: Source, layout: Layout) -> pa.Table:
+    tables = []
+    for batch in read_batches(source, layout):
+        for reject in batch.rejects:
+            raise UserError(f"{source_name(source)}, row {reject.row} {reject.reason}.")
+        labels = pc.if_else(pc.equal(batch.posts["kind"], SOURCE), batch.posts["label"], None)
+        tables.append(pa.table({"id": batch.posts["id"], "label": labels}))
+    return pa.concat_tables(tables)
+
+
+def _repeated(ids: pa.ChunkedArray) -> pa.Array:
+    return ids.filter(positions_in(ids, ids) != np.arange(len(ids))).unique()
+
+
+def _listed(values: pa.Array | pa.ChunkedArray) -> str:
+    return ", ".join(map(repr, values[:_SHOWN_IDS].to_pylist())) + (", ..." if len(values) > _SHOWN_IDS else "")

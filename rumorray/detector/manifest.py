@@ -1,0 +1,61 @@
+"""What a saved model says of itself, in `model.json`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from rumorray.data.dataset import DatasetInfo, Metric
+from rumorray.data.importing.layout import FeatureType, Layout, name_key
+from rumorray.data.splits import SplitKind
+from rumorray.models.contract import Task
+
+
+class HeldOutScore(BaseModel):
+    """A score on threads that took no part in training or choosing, with its 95% interval over events."""
+
+    part: str
+    metric: Metric
+    score: float
+    low: float
+    high: float
+    threads: int
+    events: int
+    note: str
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str  # a built-in name, an installed `module:Class`, or `code/...:Class` within the folder
+    settings: dict[str, Any]
+    labels: tuple[str, ...]
+    positive: str | None
+    threshold: float | None  # on the positive label's probability, in a binary task
+    features: dict[str, FeatureType]  # those that the model may read
+    needed_columns: list[str]  # of the fixed ones, besides text
+    dataset: DatasetInfo  # whose `origin` holds the column mapping
+    split: SplitKind
+    split_seed: int
+    seed: int
+    refitted: bool
+    trained_threads: int
+    scores: list[HeldOutScore]  # of the fit before any refit
+    provenance: dict[str, Any]
+
+    @property
+    def task(self) -> Task:
+        return Task(self.labels, self.positive)
+
+    @property
+    def probability_columns(self) -> list[str]:
+        return [f"p_{label}" for label in self.labels]
+
+    def layout(self, columns: Mapping[str, str], keep: Sequence[str], **spelling: Any) -> Layout:
+        """How to read a feed: as the training data was read, but for the columns named here."""
+        # A column that now has another meaning loses the one that it had.
+        named = set(map(name_key, columns.values()))
+        before = Layout.from_origin(self.dataset.origin).columns
+        mapping = {"split": ""} | {ours: theirs for ours, theirs in before.items() if name_key(theirs) not in named}
+        kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
+        return Layout(mapping | dict(columns), self.features, kept, **spelling)

@@ -1,0 +1,109 @@
+"""A fitted model with all that it needs to label threads, and how it is written to a folder and read back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import TypeAdapter, ValidationError
+
+from rumorray.data.corpus import Corpus
+from rumorray.data.schema import FEATURE_PREFIX, POSTS, SOURCE, STRING
+from rumorray.detector.familiarity import Familiarity
+from rumorray.detector.folder import check_folder, damaged
+from rumorray.detector.manifest import Manifest
+from rumorray.detector.threshold import decide
+from rumorray.errors import UserError
+from rumorray.experiment.evaluation import checked_probabilities
+from rumorray.models import own_code
+from rumorray.models.contract import Model
+from rumorray.models.registry import MODELS, find_spec, model_class
+
+_MANIFEST, _FAMILIARITY, _LEARNED, _CODE = "model.json", "familiarity.json", "learned", "code"
+_CHECKED_THREADS = 16
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    manifest: Manifest
+    model: Model[Any]
+    familiarity: Familiarity
+
+    def write(self, folder: Path, train: Corpus, device: str) -> None:
+        """Then read it back: a folder that does not give the model again must not replace one that does."""
+        (folder / _MANIFEST).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
+        (folder / _FAMILIARITY).write_bytes(TypeAdapter(Familiarity).dump_json(self.familiarity))
+        (folder / _LEARNED).mkdir()
+        self.model.save(folder / _LEARNED)
+        sample = train.take(np.linspace(0, len(train) - 1, min(_CHECKED_THREADS, len(train)), dtype=int)).unlabelled()
+        before, after = self.model, self.read(folder, self.manifest, device).model
+        if not np.allclose(checked_probabilities(before, sample), checked_probabilities(after, sample), atol=1e-2):
+            raise UserError(f"{type(before).__name__} predicts otherwise after `save` and `load`, so it is not saved.")
+
+    @classmethod
+    def read(cls, folder: Path, manifest: Manifest, device: str = "cpu") -> Self:
+        """This runs the code that the manifest names, so it must be one that `trusted_manifest` gave."""
+        within = manifest.model.startswith(f"{_CODE}/")
+        spec = find_spec(f"{folder.resolve()}/{manifest.model}" if within else manifest.model)
+        model = model_class(spec.implementation)(spec.resolve("", manifest.settings, manifest.model), manifest.task)
+        model.load(folder / _LEARNED, device)
+        return cls(manifest, model, TypeAdapter(Familiarity).validate_json((folder / _FAMILIARITY).read_bytes()))
+
+    def label(self, piece: pa.Table) -> pa.Table:
+        """The sources of some whole threads, with `label`, each `p_LABEL`, `thread_rows` and `unfamiliar`."""
+        task = self.model.task
+        # The model sees none of the columns that only pass through.
+        visible = [name for name in piece.column_names if name in POSTS.names or name.startswith(FEATURE_PREFIX)]
+        threads = Corpus.from_posts(piece.select(visible), task.labels).unlabelled()
+        probabilities = checked_probabilities(self.model, threads)
+        labels = pa.array(task.labels, STRING).take(decide(probabilities, task, self.manifest.threshold))
+        sources = piece.filter(pc.field("kind") == SOURCE)
+        return pa.table(
+            dict(zip(sources.column_names, sources.columns, strict=True))
+            | {"label": labels, "thread_rows": threads.sizes, "unfamiliar": self.familiarity.unfamiliar(threads)}
+            | dict(zip(self.manifest.probability_columns, probabilities.T, strict=True))
+        )
+
+
+def device_of(gpu: bool) -> str:
+    if not gpu:
+        return "cpu"
+    import torch  # some models do without it
+
+    if not torch.cuda.is_available():
+        raise UserError("--gpu was given, and torch sees no GPU on this machine.")
+    return "cuda"
+
+
+def trusted_manifest(folder: Path, *, trust_code: bool) -> Manifest:
+    """The manifest of an undamaged folder whose model is built in, or whose code the caller trusts."""
+    check_folder(folder)
+    try:
+        manifest = Manifest.model_validate_json((folder / _MANIFEST).read_bytes())
+    except (ValidationError, FileNotFoundError) as error:
+        raise damaged(folder, f"{_MANIFEST} cannot be read") from error
+    if manifest.model not in MODELS and not trust_code:
+        raise UserError(
+            f"Loading {folder} would run the Python code {manifest.model!r}, which is no part of rumorray. "
+            "If you trust whoever made it, pass --trust-code (in Python, trust_code=True)."
+        )
+    return manifest
+
+
+def pack_code(name: str, folder: Path) -> str:
+    """Copy a user's model, and the modules beside it that it imports, into the folder. Give its name there."""
+    located = own_code.locate(name)
+    place, _, attribute = located.rpartition(":")
+    if not Path(place).is_absolute():  # built in, or installed
+        return name
+    for each, code in own_code.snapshot(located, find_spec(name).implementation).items():
+        for module, source in code.modules.items() if Path(each).is_absolute() else ():
+            packages = module.split(".") if source.is_package else module.split(".")[:-1]
+            file = folder.joinpath(_CODE, *packages, source.file.name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(source.text)
+    main = own_code.read(place).main
+    is_lone_file = place.endswith(".py") and not (Path(place).parent / "__init__.py").is_file()
+    return f"{_CODE}/{Path(place).name if is_lone_file else main}:{attribute}"
