@@ -1,30 +1,70 @@
 """Auditing a dataset."""
 
-from rumorray.analysis.audit import description
+import logging
+from typing import get_args
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.analysis.audit.cache import cached_audit
 from rumorray.analysis.audit.result import Audit
-from rumorray.analysis.audit.subject import Subject
 from rumorray.data.catalog import obtain
-from rumorray.data.dataset import read_corpus
+from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, read_info, stored_names
+from rumorray.data.schema import SOURCE
 from rumorray.data.splits import SplitKind, default_split
+from rumorray.errors import UserError, unknown
 from rumorray.storage import home
+
+log = logging.getLogger(__name__)
+
+# So that a huge dataset in the same home does not slow the audit of a small one.
+_MOST_OTHER_THREADS = 200_000
 
 
 def audit(dataset: str, *, split: SplitKind | None = None, split_seed: int = 0) -> Audit:
-    """Find a dataset's shortcuts, leaks and doubtful labels, under that split or else its default one."""
+    """Find a dataset's shortcuts, leaks and doubtful labels, under that split or else its published or default one."""
+    if split not in (None, *get_args(SplitKind)):
+        raise unknown("split", str(split), get_args(SplitKind))
+    if split_seed < 0:
+        raise UserError(f"The split seed is {split_seed}. Give 0 or more.")
     info = obtain(dataset, home())
-    subject = Subject(read_corpus(home(), info))
-    events = description.event_table(subject)
-    return Audit(
-        dataset=dataset,
-        digest=info.digest,
-        split=split or default_split(info),
-        split_seed=split_seed,
-        findings=(),
-        notes=(),
-        statistics=description.statistics(subject, events, info.parts),
-        events=events.head(100).assign(keyword=None, keyword_threads=0),
-        event_sizes=description.event_sizes(events),
-        collections=description.collections(subject),
-        propagation=description.propagation(subject),
-        tendencies=description.tendencies(subject),
-    )
+    if split is None and default_split(info) == "published":
+        split = "published"  # one cached audit, whether or not the split is named
+    others, notes = _neighbours(info)
+
+    def compute() -> Audit:
+        # Imported here, since it brings in scikit-learn, which a cached audit does not need.
+        from rumorray.analysis.audit.examination import examine
+
+        log.info("Auditing %s: %s posts", dataset, f"{info.posts:,}")
+        texts = {other.name: _source_texts(other) for other in others}
+        return examine(read_corpus(home(), info), info, split, split_seed, texts)
+
+    file = home() / "audits" / f"{dataset}.{split or 'default'}.{split_seed}.parquet"
+    found = cached_audit(file, [(each.name, each.digest) for each in (info, *others)], compute)
+    return found.model_copy(update={"notes": (*found.notes, *notes)})
+
+
+def _neighbours(info: DatasetInfo) -> tuple[list[DatasetInfo], list[str]]:
+    """The stored datasets to search for copies, less versions of this one, and a note on each that is passed over."""
+    stored, notes = [], []
+    for name in stored_names(home()):
+        try:
+            stored.append(read_info(home(), name))
+        except UserError as error:
+            notes.append(f"{name} was not searched for copies. {error}")
+    searched, room = [], max(_MOST_OTHER_THREADS, info.threads // 2)
+    for other in sorted(stored, key=lambda other: other.threads):
+        if other.family == info.family or other.digest == info.digest:
+            continue
+        room -= other.threads
+        if room >= 0:
+            searched.append(other)
+        else:
+            notes.append(f"{other.name} was not searched for copies, being too large ({other.threads:,} threads).")
+    return searched, notes
+
+
+def _source_texts(info: DatasetInfo) -> pa.Array:
+    with dataset_file(home(), info.name).open_parquet() as parquet:
+        return parquet.read(["kind", "text"]).filter(pc.field("kind") == SOURCE)["text"].combine_chunks()

@@ -1,5 +1,29 @@
 """`audit`."""
 
+import shutil
+import sys
+from typing import Annotated, Literal
+
 import typer
 
+import rumorray
+
 commands = typer.Typer()
+
+
+@commands.command()
+def audit(
+    dataset: Annotated[str, typer.Argument(help="A name from `data list`.", show_default=False)],
+    split: Annotated[
+        Literal["published", "event", "mixed", "event-cv", "time"] | None,
+        typer.Option(help="By default the published split, or else the one that a job would use."),
+    ] = None,
+    split_seed: Annotated[int, typer.Option(help="Which draw of the split.")] = 0,
+    style: Annotated[Literal["table", "json"], typer.Option("--format", help="`json` has every table.")] = "table",
+) -> None:
+    """Find a dataset's shortcuts, leaks and doubtful labels, worst first."""
+    from rumorray.report.audit_text import audit_text
+
+    found = rumorray.audit(dataset, split=split, split_seed=split_seed)
+    width = shutil.get_terminal_size((100, 24)).columns
+    sys.stdout.write(found.model_dump_json(indent=2) + "\n" if style == "json" else audit_text(found, width))

@@ -39,6 +39,8 @@ def statistics(subject: Subject, events: pd.DataFrame, parts: dict[str, int]) ->
         purity=purity,
         publishers=threads["publisher"].nunique() or None,
         users=pc.count_distinct(corpus.column("publisher")).as_py() or None,
+        repeated=len(threads) - len(np.unique(subject.copies)),
+        repeated_exactly=pc.count(subject.texts).as_py() - pc.count_distinct(subject.texts).as_py(),
         replies=int(corpus.reply_counts.sum()),
         interactions=len(corpus.posts) - len(corpus),
     )

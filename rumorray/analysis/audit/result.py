@@ -59,6 +59,8 @@ class Statistics(BaseModel):
     purity: float | None  # in events of several threads, the share that carries the event's commonest label
     publishers: int | None
     users: int | None  # who posted, replied or reposted
+    repeated: int  # threads whose text nearly or exactly repeats an earlier one's
+    repeated_exactly: int
     replies: int
     interactions: int  # replies and reposts
 

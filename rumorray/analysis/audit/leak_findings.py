@@ -1,0 +1,111 @@
+"""Findings about the split. They are counts, not estimates, so no test of significance applies."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from rumorray.analysis.audit.clues import missing
+from rumorray.analysis.audit.division import Division
+from rumorray.analysis.audit.probes import looked_up
+from rumorray.analysis.audit.result import Finding
+from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.wording import counted, finding, first_few, quoted
+from rumorray.data.splits import TEST_PARTS
+
+_DEV_HARM = 0.25  # a leak that touches dev misleads choices, and does not teach the answers
+_LEAST_SHIFT, _FEWEST_SHIFTED = 0.5, 20
+
+
+def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -> Iterator[Finding]:
+    if shared.empty:
+        return
+    weights, sentences = {}, []
+    for (part, other), events in shared.groupby(["part", "other_part"], sort=False):
+        sizes = [len(division.threads_in(str(name))) for name in (part, other)]
+        counts = [int(events[column].sum()) for column in ("threads", "other_threads")]
+        direct = other == "train" and part in TEST_PARTS
+        weights[part, other] = counts[0] / sizes[0] if direct else _DEV_HARM * max(np.divide(counts, sizes))
+        sentences.append(
+            f"{counts[0]:,} of {sizes[0]:,} {part} threads and {counts[1]:,} of {sizes[1]:,} {other} threads belong to "
+            f"{counted(len(events), 'shared event')} ({first_few(map(quoted, events['event']), ', ')}"
+            f"{', ...' if len(events) > 3 else ''})."
+        )
+    advice = "Choose epochs and settings only by threads of other events, as `rumorray run` does."
+    if (division.scored_part, "train") in weights and division.trials:
+        accuracy, chance = _recalled(subject, division)
+        # Where events say little of the label, sharing them does less harm.
+        weights[division.scored_part, "train"] *= max((accuracy - chance) / max(1 - chance, 1e-9), 0.1)
+        sentences[1:] = [f"Looking up each event's label in train scores {accuracy:.1%}, where chance is {chance:.1%}."]
+    if any(other == "train" for _, other in weights):
+        advice = "Use the `event` or `event-cv` split, which keeps each event in one part."
+    part, other = max(weights, key=weights.__getitem__)
+    title = f"The {part} and {other} parts share events"
+    yield finding("shared_events", weights[part, other], title, " ".join(sentences), advice)
+
+
+def _recalled(subject: Subject, division: Division) -> tuple[float, float]:
+    """The accuracy of knowing nothing but the training events' labels, and that of the commonest label."""
+    (train, test), targets = division.trials[0], subject.corpus.targets
+    shares = looked_up(subject.events[train], targets[train], subject.events[test], len(subject.corpus.labels))
+    return float((shares.argmax(axis=1) == targets[test]).mean()), np.bincount(targets[test]).max() / len(test)
+
+
+def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator[Finding]:
+    leaks = []
+    for (part, other), copied in duplicates.groupby(["part", "other_part"], sort=False):
+        size = len(division.threads_in(str(part)))
+        # The root, because even a few leaked threads can decide a close comparison.
+        weight = math.sqrt(len(copied) / size) * (1 if other == "train" and part in TEST_PARTS else _DEV_HARM)
+        sentence = f"{len(copied):,} of {size:,} {part} threads in {other} ({copied['exact'].sum():,} word for word)"
+        leaks.append((weight, sentence, part, other, copied.loc[[copied["exact"].idxmax()]].iloc[0]))
+    if leaks:
+        leaks.sort(key=lambda leak: -leak[0])
+        weight, _, part, other, example = leaks[0]
+        yield finding(
+            "duplicates",
+            weight,
+            f"Some {part} texts are also in {other}",
+            f"There are copies of {first_few(leak[1] for leak in leaks)}. "
+            f"For example {example['id']} and {example['other_id']}: {quoted(example['text'])}.",
+            "A model can recall these without understanding them. Keep the copies of a text in one part, or leave "
+            "them out of the score. `duplicates` in the JSON lists them.",
+        )
+
+
+def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
+    gaps, shifts = missing(subject), []
+    for part in TEST_PARTS:
+        if len(rows := division.threads_in(part)) >= _FEWEST_SHIFTED:
+            here, train = gaps.iloc[rows].mean(), gaps.iloc[division.threads_in("train")].mean()
+            shifted = (here - train).abs().loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
+            shifts += [(shift, part, name, here[name], train[name]) for name, shift in shifted.items()]
+    if shifts:
+        shift, part, name, here_share, train_share = shifts[0]
+        others = [str(other) for _, where, other, *_ in shifts[1:] if where == part]
+        yield finding(
+            "missing_shift",
+            0.15 * shift,
+            f"Fields that are missing differ between train and {part}",
+            f"The {name} is missing for {here_share:.0%} of {part} threads and {train_share:.0%} of train ones."
+            + (f" Much the same holds for {', '.join(others)}." if others else ""),
+            f"A model that uses them is not being scored on what it was trained for. Fill them in (`rumorray hydrate` "
+            f"looks tweets up), or compare on {part} only models that do without.",
+        )
+
+
+def overlap_findings(subject: Subject, overlaps: pd.DataFrame) -> Iterator[Finding]:
+    if len(overlaps):
+        rows = overlaps.to_dict("records")
+        places = first_few(
+            f"{row['threads']:,} in {row['dataset']} ({row['test_threads']:,} from test)" for row in rows
+        )
+        yield finding(
+            "overlaps",
+            0.04 * rows[0]["threads"] / len(subject.threads),
+            "Some texts are also in other datasets",
+            f"Of these {len(subject.threads):,} threads, there are copies of {places}.",
+            "Before training on one dataset and testing on another, remove what they share. "
+            "A job's `transfer` removes shared events and ids.",
+        )

@@ -1,0 +1,27 @@
+"""What the wording of all findings shares."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from rumorray.analysis.audit.result import Finding, Severity
+
+_HIGH, _MEDIUM = 0.2, 0.05
+_LONGEST_QUOTE = 120
+
+
+def finding(check: str, weight: float, title: str, evidence: str, advice: str) -> Finding:
+    severity: Severity = "high" if weight >= _HIGH else "medium" if weight >= _MEDIUM else "low"
+    return Finding(check=check, severity=severity, weight=weight, title=title, evidence=evidence, advice=advice)
+
+
+def quoted(text: object) -> str:
+    line = " ".join(str(text).split())
+    return f'"{line}"' if len(line) <= _LONGEST_QUOTE else f'"{line[: _LONGEST_QUOTE - 3]}..."'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(items: Iterable[str], separator: str = "; ") -> str:
+    return separator.join(islice(items, 3))
