@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-slow lint
+.PHONY: install run test test-slow test-nodes lint
 
 install: .venv/installed
 
@@ -18,6 +18,9 @@ test: install
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow
+
+test-nodes: install
+	$(BIN)/python -m pytest -m nodes
 
 lint: install
 	$(BIN)/ruff check .

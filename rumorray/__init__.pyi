@@ -6,11 +6,14 @@ from .api.enriching import hydrate as hydrate
 from .api.enriching import translate as translate
 from .api.importing import export_dataset as export_dataset
 from .api.importing import import_dataset as import_dataset
+from .api.nights import accept_baseline as accept_baseline
+from .api.nights import nightly as nightly
 from .api.predicting import load as load
 from .api.predicting import predict as predict
 from .api.predicting import score as score
 from .api.reporting import compare as compare
 from .api.reporting import write_report as write_report
+from .api.runs import prefetch as prefetch
 from .api.runs import run as run
 from .api.stored import results as results
 from .api.training import train as train

@@ -48,6 +48,22 @@ def run(
     return summary_beside_papers(compute(chosen, requests, store, fresh=fresh), chosen)
 
 
+def prefetch(
+    job: str | Path,
+    *,
+    datasets: Sequence[str] | None = None,
+    models: Sequence[str] | None = None,
+    add_models: Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, str]:
+    """Download a job's datasets, vectors and encoders for nodes with no network.
+
+    Gives the reason for each model that could not be had.
+    """
+    chosen = Overrides(datasets, models, add_models, None, settings or {}).applied_to(load_job(job))
+    return {request.cell.model: request.unavailable for request in requests_of(chosen, home()) if request.unavailable}
+
+
 def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = False) -> pd.DataFrame:
     """Fill the requested cells, and give a row for each of their seeds."""
     _report_not_applicable(requests)
@@ -56,9 +72,13 @@ def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = Fa
     store.append([score.row(job.name, run_id, status="failed", error=reason) for score, reason in plan.unavailable])
     log.info("Stored already: %d results. To train: %d fits.", len(plan.stored) + len(plan.shared), len(plan.fits))
     if plan.fits:
-        from rumorray.cluster.sweep import Sweep  # importing Ray takes seconds
+        # Importing Ray takes seconds.
+        from rumorray.cluster.runtime import connected
+        from rumorray.cluster.shared_home import require_shared
+        from rumorray.cluster.sweep import Sweep
 
-        with progress("Fits", len(plan.fits)) as advance:
+        with connected(), progress("Fits", len(plan.fits)) as advance:
+            require_shared(store.home)
             Sweep(store, job.name, run_id, advance).run(plan.fits)
         store.compact()
     keys = [score.result_key for request in requests if not request.not_applicable for score in request.scores()]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rumorray.cli import auditing, datasets, enriching, importing, models, reporting, runs, tuning
+from rumorray.cli import auditing, datasets, enriching, importing, models, nights, reporting, runs, tuning
 from rumorray.errors import UserError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (runs, reporting, auditing, tuning, models, enriching):
+for group in (runs, reporting, auditing, tuning, nights, models, enriching):
     app.add_typer(group.commands)
 datasets.commands.add_typer(importing.commands)
 app.add_typer(datasets.commands, name="data")

@@ -2,7 +2,7 @@
 
 import sys
 from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,19 +27,22 @@ def run(
     assignments: options.SetOption = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Compute stored results again.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells and estimate the time.")] = False,
+    prefetch: Annotated[bool, typer.Option("--prefetch", help="Only download its data and encoders.")] = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Compute what the store lacks of a job, and print its scores."""
-    cells = rumorray.run(
-        job,
-        datasets=options.names(datasets),
-        models=options.names(models),
-        add_models=add_model or (),
-        seeds=seeds,
-        settings=options.settings(assignments),
-        fresh=fresh,
-        dry_run=dry_run,
-    )
+    changes: dict[str, Any] = {
+        "datasets": options.names(datasets),
+        "models": options.names(models),
+        "add_models": add_model or (),
+        "settings": options.settings(assignments),
+    }
+    if prefetch:
+        missing = rumorray.prefetch(job, **changes)
+        lines = [f"{model}: {reason}" for model, reason in missing.items()]
+        print("\n".join(lines) or "All that the job needs is stored.", file=sys.stderr)
+        raise typer.Exit(1 if missing else 0)
+    cells = rumorray.run(job, seeds=seeds, fresh=fresh, dry_run=dry_run, **changes)
     if dry_run:
         _print_forecast(cells, style)
         return

@@ -10,16 +10,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import ray
+from ray._private.state import state
 
 from rumorray.errors import UserError
 from rumorray.experiment.packs import Shape
 
+_UNBOUNDED = 1024  # CPUs or GPUs to reckon with where the autoscaler has no limit
+_SLURM_CPUS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 _TOKEN = secrets.token_hex(32)  # one for the life of this process, since Ray remembers the first
 
 
 @contextmanager
 def connected() -> Iterator[Shape]:
-    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block."""
+    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block.
+
+    Gives the most that the cluster can have.
+    """
     with ExitStack() as cleanup:
         if not ray.is_initialized():
             if os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
@@ -27,8 +33,9 @@ def connected() -> Iterator[Shape]:
                 _join_cluster()
             else:
                 _start_locally(cleanup)
-        resources = ray.cluster_resources()
-        yield Shape(resources.get("CPU", 0), resources.get("GPU", 0))
+        # Workers may scale from zero, so work is divided for what the autoscaler may add.
+        now, largest = ray.cluster_resources(), state.get_max_resources_from_cluster_config() or {}
+        yield Shape(*(max(now.get(kind, 0), min(largest.get(kind, 0), _UNBOUNDED)) for kind in ("CPU", "GPU")))
 
 
 @contextmanager
@@ -66,7 +73,16 @@ def _start_locally(cleanup: ExitStack) -> None:
     with environment({"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()}):
         ray.init(
             address="local",
+            num_cpus=_allotted_cpus(),
             include_dashboard=False,
             logging_level=logging.ERROR,
             runtime_env={"env_vars": workers},
         )
+
+
+def _allotted_cpus() -> int | None:
+    """Ray heeds a container's quota and CUDA_VISIBLE_DEVICES, but not CPU affinity or Slurm. None leaves it to Ray."""
+    limits = [int(os.environ[name]) for name in _SLURM_CPUS if os.environ.get(name, "").isdecimal()]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    return min(limits) if limits and min(limits) < (os.cpu_count() or 1) else None

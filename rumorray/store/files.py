@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from rumorray.errors import UserError
 from rumorray.storage import Location
@@ -15,14 +16,25 @@ from rumorray.store.schema import FORMAT_VERSION, VERSION_KEY
 
 log = logging.getLogger(__name__)
 
+OUTAGE_SECONDS = 600
+
 
 def stamp() -> str:
     """A unique name that sorts by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}"
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:8]}"
 
 
 def write_file(folder: Location, rows: pa.Table) -> None:
-    (folder / f"{stamp()}.parquet").write_parquet(rows.replace_schema_metadata({VERSION_KEY: str(FORMAT_VERSION)}))
+    """Results are dear, so they wait for a bucket that is away."""
+    patiently = Retrying(
+        retry=retry_if_exception_type(OSError),
+        stop=stop_after_delay(0 if folder.is_local else OUTAGE_SECONDS),
+        wait=wait_exponential(max=15),
+        before_sleep=lambda state: log.warning("%s cannot be reached. Trying again.", folder),
+        reraise=True,
+    )
+    versioned = rows.replace_schema_metadata({VERSION_KEY: str(FORMAT_VERSION)})
+    patiently((folder / f"{stamp()}.parquet").write_parquet, versioned)
 
 
 def read_file(file: Location, columns: Sequence[str]) -> pa.Table | None:

@@ -1,0 +1,17 @@
+# From the repository's root: docker build --file infra/Dockerfile --tag rumorray:0.1.0 .
+# On Linux torch brings CUDA with it, so one image serves CPU and GPU nodes.
+FROM python:3.11.7-slim-bookworm
+
+# Ray's launcher copies files with rsync, and KubeRay's probes call wget.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openssh-client rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 && rm -rf /src
+
+RUN useradd --create-home --uid 1000 rumorray
+USER rumorray
+WORKDIR /home/rumorray
+ENV RAY_USAGE_STATS_ENABLED=0
+CMD ["rumorray", "--help"]

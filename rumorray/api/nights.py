@@ -1,0 +1,108 @@
+"""Nightly runs: a job computed afresh, and held to a baseline."""
+
+import html
+import json
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.fs
+import requests
+
+from rumorray.analysis.regressions import against_baseline
+from rumorray.api.reporting import write_report
+from rumorray.api.runs import compute
+from rumorray.errors import UserError
+from rumorray.experiment.grid import requests_of
+from rumorray.experiment.job import Job, load_job
+from rumorray.report.formats import render
+from rumorray.report.night import night_summary
+from rumorray.storage import Location, home
+from rumorray.store.baselines import Baselines
+from rumorray.store.results import Store
+from rumorray.store.schema import CELL
+
+log = logging.getLogger(__name__)
+
+_NIGHTLY = "nightly"  # the `job` of every nightly result; the run's id names the job file
+_WEBHOOK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Night:
+    run_id: str
+    cells: pd.DataFrame  # each beside its baseline, with `worse` and `slower`
+    failures: int
+
+    @property
+    def regressed(self) -> bool:
+        return bool((self.cells["worse"] | self.cells["slower"]).any())
+
+    @property
+    def summary(self) -> str:
+        return night_summary(self.run_id, self.cells, self.failures)
+
+
+def nightly(job: str | Path = _NIGHTLY, *, day: date | None = None, report: str | Path | None = None) -> Night:
+    """Compute the job as that day's run, by default today's in UTC, and compare it with the accepted baseline.
+
+    A run of the same day is resumed; nothing of another day is reused. The first whole run becomes the baseline.
+    The report goes to `report`, or else into RUMORRAY_HOME, and the summary to RUMORRAY_WEBHOOK if that is set.
+    """
+    chosen = load_job(job)
+    run_id = f"{day or datetime.now(UTC).date()}-{chosen.name}"
+    store, baselines = Store(home(), run_id), Baselines(home(), chosen.name)
+    baseline = baselines.current()
+    rows = compute(Job(_NIGHTLY, chosen.grids), requests_of(chosen, store.home), store)
+    cells = against_baseline(rows, rows.iloc[:0] if baseline is None else baseline.to_pandas())
+    night = Night(run_id, cells, failures=int((rows["status"] != "ok").sum()))
+    if baseline is None and not night.failures:
+        baselines.accept(store.read(result_key=rows["result_key"]))
+        log.info("There was no baseline, so this run is now the baseline.")
+    _notify(night)
+    if report is None:
+        _write_report_into(store.home / "report")
+    else:
+        write_report(report)
+    return night
+
+
+def accept_baseline(job: str | Path = _NIGHTLY) -> str:
+    """Hold later nights to the job's latest nightly run, and give that run's id."""
+    name, store = load_job(job).name, Store(home())
+    runs = store.read(["run_id"], every_run=True, job=[_NIGHTLY])["run_id"].unique().to_pylist()
+    run_id = max((run for run in runs if run[len("YYYY-MM-DD-") :] == name), default=None)
+    if run_id is None:
+        raise UserError(f"The job '{name}' has no nightly run to accept. Run `rumorray nightly` first.")
+    rows = Store(store.home, run_id).read()
+    # A day's run holds two versions if it was repeated after an edit. The newer comes first.
+    rows = rows.filter(~rows.select([*CELL, "seed"]).to_pandas().duplicated().to_numpy())
+    if failures := sum(status != "ok" for status in rows["status"].to_pylist()):
+        raise UserError(f"The run {run_id} has {failures} failed results. Repeat it until it is whole, then accept it.")
+    Baselines(store.home, name).accept(rows)
+    return str(run_id)
+
+
+def _notify(night: Night) -> None:
+    if url := os.environ.get("RUMORRAY_WEBHOOK"):
+        # Chat services read angle brackets in `text` as mentions and links.
+        text, cells = html.escape(night.summary, quote=False), json.loads(render(night.cells, "json"))
+        message = {"text": text, "run_id": night.run_id, "regressed": night.regressed, "failures": night.failures}
+        try:
+            requests.post(url, json=message | {"cells": cells}, timeout=_WEBHOOK_SECONDS).raise_for_status()
+        except requests.RequestException as error:
+            # The error's own text holds the URL, which is a secret.
+            log.error("The summary did not reach RUMORRAY_WEBHOOK (%s).", type(error).__name__)
+
+
+def _write_report_into(folder: Location) -> None:
+    if folder.is_local:
+        write_report(folder.path)
+        return
+    with tempfile.TemporaryDirectory() as draft:
+        write_report(draft)
+        pyarrow.fs.copy_files(draft, folder.path, destination_filesystem=folder.filesystem)
