@@ -29,7 +29,8 @@ def night_summary(run_id: str, cells: pd.DataFrame, failures: int) -> str:
         pace = f", time {row['time']}" if pd.notna(row["time"]) else ""
         lines.append(
             f"{row['model']} on {row['dataset']} ({row['split']}, {row['history']}) is {row['verdict']}: "
-            f"{row['metric']} {row['baseline']} to {row['tonight']}{pace}. Changed: {row['changed'] or 'nothing on record'}."
+            f"{row['metric']} {row['baseline']} to {row['tonight']}{pace}. "
+            f"Changed: {row['changed'] or 'nothing on record'}."
         )
     return "\n".join(lines)
 

@@ -50,9 +50,9 @@ def read_file(file: Location, columns: Sequence[str]) -> pa.Table | None:
     try:
         return _columns(pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True), columns, file)
     except (pa.ArrowInvalid, OSError, KeyError):
-        log.warning("%s is damaged. It is set aside as *.damaged, and its results will be computed again.", file)
+        log.warning("%s is damaged. It is set aside as _*.damaged, and its results will be computed again.", file)
         with suppress(OSError):
-            file.filesystem.move(file.path, f"{file.path}.damaged")
+            file.filesystem.move(file.path, f"{file.path.removesuffix(file.name)}_{file.name}.damaged")
         return None
 
 

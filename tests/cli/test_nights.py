@@ -16,14 +16,10 @@ from rumorray.models.chance import Majority
 
 class Mine(Majority):
     def fit(self, train, dev, context):
-        super().fit(train, dev, context)
-        self.known = {{text.split()[n]: label for text, label in zip(train.source_column("text").to_pylist(), train.targets)
-                      for n in range(8) if len(text.split()[n]) > {shortest}}}
+        self.known = dict(zip(train.source_column("event").to_pylist()[:{remembered}], train.targets))
 
     def predict_proba(self, unlabelled):
-        texts = unlabelled.source_column("text").to_pylist()
-        votes = [np.bincount([self.known[word] for word in text.split() if word in self.known], minlength=4) for text in texts]
-        return np.eye(4)[np.argmax(votes, axis=1)]
+        return np.eye(4)[[self.known.get(event, 0) for event in unlabelled.source_column("event").to_pylist()]]
 """
 
 
@@ -46,12 +42,12 @@ def webhook(monkeypatch):
 @pytest.mark.slow
 def test_a_night_is_held_to_the_baseline_until_another_is_accepted(tmp_path, home, webhook):
     job = write_job(tmp_path, models=["mine.py:Mine"], splits=["mixed"], seeds=3)
-    (tmp_path / "mine.py").write_text(MODEL.format(shortest=8))
+    (tmp_path / "mine.py").write_text(MODEL.format(remembered=400))
     first = command("nightly", job, "--day", "2030-01-01")
     assert (first.returncode, "no baseline" in first.stdout) == (0, True), first.stderr
     assert Path(home.path, "report", "index.html").is_file()
 
-    (tmp_path / "mine.py").write_text(MODEL.format(shortest=99))
+    (tmp_path / "mine.py").write_text(MODEL.format(remembered=200))
     second = command("nightly", job, "--day", "2030-01-02")
     assert second.returncode == 3, second.stderr
     assert "is worse" in second.stderr

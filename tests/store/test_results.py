@@ -79,7 +79,7 @@ def test_a_flipped_bit_in_the_predictions_sets_the_file_aside(home):
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
     assert len(store.read(["probabilities"])) == len(store.read()) == 0
-    assert file.with_suffix(".parquet.damaged").read_bytes() == content
+    assert file.with_name(f"_{file.name}.damaged").read_bytes() == content
 
 
 def test_runs_stay_apart_through_compaction(home):
