@@ -1,10 +1,12 @@
 """Choosing which stored results to show."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import pandas as pd
 
 from rumorray.data.dataset import read_info, stored_names
+from rumorray.errors import UserError
 from rumorray.experiment.fits import code_fingerprint
 from rumorray.experiment.job import Grid, Job
 from rumorray.storage import Location
@@ -38,6 +40,21 @@ def of_job(rows: pd.DataFrame, job: Job) -> pd.DataFrame:
         wanted |= _in_grid(rows, grid)
     cells = rows.groupby(CELL).ngroup()
     return rows[cells.isin(cells[wanted])]
+
+
+def of_models(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """By label, or by the model's name where no result has that label."""
+    if not names:
+        raise UserError("Name at least one model.")
+    wanted = pd.Series(False, rows.index)
+    for name in names:
+        column = "model" if (rows["model"] == name).any() else "model_name"
+        if not (rows[column] == name).any():
+            raise UserError(
+                f"There are no results of '{name}' here. Models with results: {', '.join(rows['model'].unique())}."
+            )
+        wanted |= rows[column] == name
+    return rows[wanted]
 
 
 def _in_grid(rows: pd.DataFrame, grid: Grid) -> "pd.Series[bool]":

@@ -1,16 +1,16 @@
 """From a row a seed to a row a cell."""
 
-import math
 from collections.abc import Iterable
 
 import pandas as pd
 
+from rumorray.analysis.published import PublishedFigures
 from rumorray.data.deadlines import Deadline
 from rumorray.experiment.job import Published
 from rumorray.models.registry import MODELS
 from rumorray.store.schema import CELL, SCORES
 
-_CARRIED = ["settings", "metric", "absent_labels", "error", "stale", "test_threads"]
+_CARRIED = ["settings", "metric", "absent_labels", "error", "stale", "test_threads", "test_digest"]
 
 
 def in_reading_order(rows: pd.DataFrame) -> pd.DataFrame:
@@ -41,24 +41,8 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
 
 def beside_published(summary: pd.DataFrame, tables: Iterable[Published]) -> pd.DataFrame:
     """Add `paper_accuracy` and its like, as fractions, to cells that repeat a published experiment."""
-    figures: dict[tuple[str, ...], float] = {
-        (score, table.split, table.history, table.deadline, model, dataset): percent / 100
-        for table in tables
-        for score, by_model in table.scores.items()
-        for model, by_dataset in by_model.items()
-        for dataset, percent in by_dataset.items()
-    }
-    train, test = (summary[name].str.removesuffix("-bow") for name in ("dataset", "test_dataset"))
-    datasets = train.where(train == test, train + ">" + test)
-    places = list(
-        zip(*(summary[name] for name in ("split", "history", "deadline", "model_name")), datasets, strict=True)
-    )
-    comparable = (summary["overrides"] == "{}") & (summary["part"] == "test")
+    figures, cells = PublishedFigures(tables), summary.to_dict("records")
+    found = [figures.of_model(cell) for cell in cells]
     return summary.assign(
-        **{
-            f"paper_{score}": pd.Series(
-                [figures.get((score, *place), math.nan) for place in places], summary.index, float
-            ).where(comparable)
-            for score in SCORES
-        }
+        **{f"paper_{score}": pd.Series([each.get(score) for each in found], summary.index, float) for score in SCORES}
     )

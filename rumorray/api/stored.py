@@ -6,7 +6,7 @@ import pandas as pd
 
 from rumorray.analysis.selection import mark_stale, of_job, one_version
 from rumorray.analysis.summary import beside_published, in_reading_order, summarise
-from rumorray.experiment.job import Job, load_job, shipped_jobs
+from rumorray.experiment.job import Job, Published, load_job, shipped_jobs
 from rumorray.storage import home
 from rumorray.store.results import Store
 
@@ -18,12 +18,21 @@ def results(job: str | Path | None = None, *, per_seed: bool = False, all_versio
     unless `all_versions`.
     """
     chosen = None if job is None else load_job(job)
-    rows = Store(home()).read().to_pandas()
-    rows = mark_stale(rows if chosen is None else of_job(rows, chosen), home())
-    rows = in_reading_order(rows if all_versions else one_version(rows))
+    rows = stored_rows(chosen, all_versions=all_versions)
     return rows if per_seed else summary_beside_papers(rows, chosen)
 
 
+def stored_rows(job: Job | None, *, all_versions: bool = False) -> pd.DataFrame:
+    rows = Store(home()).read().to_pandas()
+    rows = mark_stale(rows if job is None else of_job(rows, job), home())
+    return in_reading_order(rows if all_versions else one_version(rows))
+
+
 def summary_beside_papers(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
+    return beside_published(summarise(rows), published_tables(job))
+
+
+def published_tables(job: Job | None) -> list[Published]:
+    """Those of the built-in jobs, and then of this one."""
     jobs = [*map(load_job, shipped_jobs()), *([job] if job else [])]
-    return beside_published(summarise(rows), (table for each in jobs for grid in each.grids for table in grid.reported))
+    return [table for each in jobs for grid in each.grids for table in grid.reported]

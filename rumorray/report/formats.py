@@ -2,7 +2,7 @@
 
 import io
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from rich import box
@@ -11,9 +11,16 @@ from rich.table import Table
 from rich.text import Text
 
 Format = Literal["table", "csv", "json", "markdown", "latex"]
+Rows = list[list[str]]
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~]")
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$]")
+_FIGURES = re.compile(r"(?:[-+<\d.,%±\[\] ]|of)*")
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "†": r"\dag{}"}
+)
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -22,30 +29,65 @@ def render(frame: pd.DataFrame, style: Format) -> str:
         return frame.to_json(orient="records", date_format="iso", double_precision=15, force_ascii=False) + "\n"
     if style == "csv":
         return frame.map(_not_a_formula).rename(columns=_not_a_formula).to_csv(index=False, lineterminator="\n")
-    cells = frame.map(_one_line).rename(columns=_one_line)
-    if style == "latex":
-        return cells.to_latex(index=False, escape=True).replace("±", r"$\pm$")
-    return _markdown(cells) if style == "markdown" else _terminal(cells)
+    rows = text_rows(frame)
+    return _latex(rows) if style == "latex" else _markdown(rows) if style == "markdown" else _terminal(rows)
+
+
+def text_rows(frame: pd.DataFrame) -> Rows:
+    """The header and then each row, with each value as a line of text."""
+    return [[one_line(value) for value in row] for row in (frame.columns, *frame.to_numpy(object).tolist())]
+
+
+def one_line(value: Any) -> str:
+    return "" if pd.isna(value) is True else _CONTROL_CHARACTERS.sub(" ", str(value))
+
+
+def numeric_columns(rows: Rows) -> list[bool]:
+    """Which columns hold figures, and so are set flush right."""
+    return [any(cells) and all(map(_FIGURES.fullmatch, cells)) for _, *cells in zip(*rows, strict=True)]
+
+
+def latex_float(rows: Rows, caption: str, label: str, bold_row: int | None = None) -> str:
+    """A table with its caption, shrunk if it is wider than the line. It needs booktabs and graphicx."""
+    return (
+        "\\begin{table}\n\\centering\n"
+        f"\\caption{{{_latex_text(one_line(caption))}}}\n\\label{{{label}}}\n"
+        "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
+        f"{_latex(rows, bold_row).rstrip()}}}\n\\end{{table}}\n"
+    )
 
 
 def _not_a_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_START) else value
 
 
-def _one_line(value: object) -> str:
-    return "" if pd.isna([value])[0] else _CONTROL_CHARACTERS.sub(" ", str(value))
+def _latex(rows: Rows, bold_row: int | None = None) -> str:
+    """For the booktabs package."""
+    cells = [[_latex_text(cell) for cell in row] for row in rows]
+    if bold_row is not None:
+        cells[bold_row + 1] = [rf"\textbf{{{cell}}}" for cell in cells[bold_row + 1]]
+    header, *body = (" & ".join(row) + r" \\" for row in cells)
+    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(rows))
+    lines = rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"
+    return "\n".join([*lines, "\\end{tabular}\n"])
 
 
-def _markdown(cells: pd.DataFrame) -> str:
-    rows = [list(cells.columns), ["---"] * cells.shape[1], *cells.to_numpy().tolist()]
+def _latex_text(text: str) -> str:
+    escaped = text.translate(_LATEX_ESCAPES)
+    # After a rule or a line break, these would be read as its options.
+    return "{}" + escaped if escaped.lstrip().startswith(("[", "*")) else escaped
+
+
+def _markdown(rows: Rows) -> str:
+    rows = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
     return "".join("| " + " | ".join(_MARKDOWN_SPECIALS.sub(r"\\\g<0>", cell) for cell in row) + " |\n" for row in rows)
 
 
-def _terminal(cells: pd.DataFrame) -> str:
+def _terminal(rows: Rows) -> str:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in cells.columns:
+    for name in rows[0]:
         table.add_column(Text(name))
-    for row in cells.to_numpy().tolist():
+    for row in rows[1:]:
         table.add_row(*map(Text, row))
     output = io.StringIO()
     # Never wrapped, so that a row is a line.

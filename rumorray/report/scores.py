@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-_TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "f1": "F1"}
+SCORE_TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "f1": "F1"}
 # Shown unless every row has this value.
-_USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
+USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
 
 
 def score_table(results: pd.DataFrame) -> pd.DataFrame:
     """From `rumorray.results`, with a row a cell or a row a seed."""
     rows = results.to_dict("records")
     table = _cell_columns(results)
-    for score, title in _TITLES.items():
+    for score, title in SCORE_TITLES.items():
         if score == "accuracy" or results[score].notna().any():
             table[title] = [percent(row[score], row.get(f"{score}_sd")) for row in rows]
         if f"paper_{score}" in results and results[f"paper_{score}"].notna().any():
@@ -22,9 +22,7 @@ def score_table(results: pd.DataFrame) -> pd.DataFrame:
     if "seed" in results:
         table["seed"] = results["seed"]
     else:
-        table["seeds"] = [
-            f"{row['seeds']} of {row['seeds'] + row['failed']}" if row["failed"] else row["seeds"] for row in rows
-        ]
+        table["seeds"] = [seed_count(row) for row in rows]
     notes = [_note(row) for row in rows]
     return table.assign(note=notes) if any(notes) else table
 
@@ -38,10 +36,40 @@ def forecast_table(cells: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def comparison_table(comparisons: pd.DataFrame) -> pd.DataFrame:
+    """From `rumorray.compare`."""
+    rows = comparisons.to_dict("records")
+    table = _setting_columns(comparisons).assign(score=comparisons["metric"].map(SCORE_TITLES))
+    for side in "ab":
+        names = comparisons[f"model_{side}"]
+        if names.nunique() == 1 and names.iloc[0] not in table:
+            table[names.iloc[0]] = comparisons[f"score_{side}"].map(percent)
+        else:
+            table[side.upper()] = names + " " + comparisons[f"score_{side}"].map(percent)
+    table["difference [95%]"] = [percent_within(row["difference"], row["low"], row["high"], "+") for row in rows]
+    table["adjusted p"] = comparisons["p_adjusted"].map(p_text)
+    table["events (effective)"] = [f"{row['events']} ({row['effective_events']:.1f})" for row in rows]
+    table["verdict"] = [row["verdict"] + ("; stale" if row["stale"] else "") for row in rows]
+    return table
+
+
 def percent(mean: float, spread: float | None = None) -> str:
     if pd.isna(mean):
         return ""
     return f"{100 * mean:.1f}" if spread is None or pd.isna(spread) else f"{100 * mean:.1f} ± {100 * spread:.1f}"
+
+
+def percent_within(estimate: float, low: float, high: float, sign: str = "") -> str:
+    """As in `62.0 [44.1, 77.0]`. A `sign` of "+" is for differences."""
+    return f"{100 * estimate:{sign}z.1f} [{100 * low:{sign}z.1f}, {100 * high:{sign}z.1f}]"
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def seed_count(row: dict[Any, Any]) -> str:
+    return f"{row['seeds']} of {row['seeds'] + row['failed']}" if row["failed"] else f"{row['seeds']}"
 
 
 def dataset_title(row: dict[Any, Any]) -> str:
@@ -56,12 +84,15 @@ def model_title(row: dict[Any, Any]) -> str:
 
 
 def _cell_columns(results: pd.DataFrame) -> pd.DataFrame:
+    return _setting_columns(results).assign(model=[model_title(row) for row in results.to_dict("records")])
+
+
+def _setting_columns(results: pd.DataFrame) -> pd.DataFrame:
     rows = results.to_dict("records")
     table = pd.DataFrame({"dataset": [dataset_title(row) for row in rows]}, index=results.index)
     for axis in ("split", "split_seed", "part", "history", "deadline"):
-        if (results[axis] != _USUAL.get(axis)).any():
+        if (results[axis] != USUAL.get(axis)).any():
             table[axis.replace("_", " ")] = results[axis]
-    table["model"] = [model_title(row) for row in rows]
     return table
 
 

@@ -1,0 +1,80 @@
+"""Where a model is right and wrong. Predictions have a row a seed, and each figure is the mean over seeds."""
+
+import numpy as np
+import pandas as pd
+
+from rumorray.data import metrics
+from rumorray.data.arrays import Floats, Ints, Mask
+
+CALIBRATION_BINS = 10
+
+
+def confusions(targets: Ints, predicted: Ints, classes: int) -> Ints:
+    """For each seed, counts by true class (row) and predicted class (column)."""
+    return np.stack([metrics.confusion(targets, row, classes) for row in predicted])
+
+
+def class_scores(counts: Ints) -> dict[str, Floats]:
+    """From `confusions`. A class that is never predicted has precision 0, and one that never occurs has recall 0."""
+    hits = np.diagonal(counts, axis1=1, axis2=2)
+    return {
+        "precision": (hits / np.maximum(counts.sum(axis=1), 1)).mean(axis=0),
+        "recall": (hits / np.maximum(counts.sum(axis=2), 1)).mean(axis=0),
+        "f1": metrics.class_f1(counts).mean(axis=0),
+    }
+
+
+def event_accuracy(targets: Ints, predicted: Ints, events: Ints) -> Floats:
+    """For events numbered from 0 without a gap."""
+    return np.bincount(events, (predicted == targets).mean(axis=0)) / np.bincount(events)
+
+
+def reliability(targets: Ints, probabilities: Floats) -> pd.DataFrame:
+    """Predictions by their confidence: each occupied bin's share of them, mean confidence and accuracy."""
+    count, confidence, right = (sums.sum(axis=0) for sums in _binned(targets, probabilities))
+    used = count > 0
+    means = {"confidence": confidence[used] / count[used], "accuracy": right[used] / count[used]}
+    return pd.DataFrame({"share": count[used] / count.sum(), **means})
+
+
+def calibration_error(targets: Ints, probabilities: Floats) -> float:
+    """The expected gap between confidence and accuracy. Seeds are binned apart, so their errors do not cancel."""
+    count, confidence, right = _binned(targets, probabilities)
+    return float(np.abs(confidence - right).sum() / count.sum())
+
+
+def brier_score(targets: Ints, probabilities: Floats) -> float:
+    """The squared error of the probabilities, summed over classes: from 0 to 2."""
+    of_truth = probabilities[:, np.arange(len(targets)), targets]
+    return float(((probabilities**2).sum(axis=2) - 2 * of_truth + 1).mean(dtype=np.float64))
+
+
+def average_precision(relevant: Mask, scores: Floats) -> float:
+    """The mean precision at each relevant post's score. NaN if none is relevant."""
+    if not relevant.any():
+        return np.nan
+    precisions = []
+    for row in scores:
+        thresholds = np.sort(row[relevant])
+        found = len(thresholds) - np.searchsorted(thresholds, thresholds)
+        precisions.append(found / (len(row) - np.searchsorted(np.sort(row), thresholds)))
+    return float(np.mean(precisions))
+
+
+def precision_at(k: int, relevant: Mask, scores: Floats) -> float:
+    """The share of the top `k` that is relevant. Ties share the last places, so the order of posts counts for nothing."""
+    if k > len(relevant):
+        return np.nan
+    cut = np.partition(scores, -k, axis=1)[:, [-k]]
+    above, tied = scores > cut, scores == cut
+    from_ties = (k - above.sum(axis=1)) * (tied & relevant).sum(axis=1) / tied.sum(axis=1)
+    return float(((above & relevant).sum(axis=1) + from_ties).mean() / k)
+
+
+def _binned(targets: Ints, probabilities: Floats) -> list[Floats]:
+    """By seed and bin of confidence: the predictions, their summed confidence, and those that are right."""
+    seeds, confidence = len(probabilities), probabilities.max(axis=2)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    places = (bins + CALIBRATION_BINS * np.arange(seeds)[:, None]).ravel()
+    amounts = np.ones(confidence.shape), confidence, probabilities.argmax(axis=2) == targets
+    return [np.bincount(places, each.ravel(), seeds * CALIBRATION_BINS).reshape(seeds, -1) for each in amounts]
