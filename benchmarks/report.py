@@ -3,39 +3,22 @@
 The datasets, splits and cells are the job's own. Only the predictions are made up, so nothing is trained.
 """
 
+import os
 import sys
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
 
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
-from rumorray.data.catalog import obtain
 from rumorray.experiment.evaluation import Predictions
-from rumorray.experiment.fits import Cell, DataChoice, Score, Setup, code_fingerprint
+from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance
 from rumorray.experiment.worker import folds_of
-from rumorray.models.registry import find_spec
 from rumorray.storage import home
 from rumorray.store.results import Store, stamp
-
-
-def cells_of(job):
-    """Unlike planning, this fetches no encoder."""
-    cells = {}
-    for grid in job.grids:
-        axes = grid.pairs, grid.splits or ["published"], grid.history, grid.deadlines, grid.models
-        for pair, split, history, deadline, entry in product(*axes):
-            spec, data = find_spec(entry.name), DataChoice(*(obtain(name, home()) for name in pair), split, 0, True)
-            used = "prior" if "history" in spec.ignores else history
-            setup = Setup(
-                data, used, spec.implementation, {"name": entry.name}, {}, code_fingerprint(spec.implementation)
-            )
-            cells[Cell(*pair, split, 0, "test", history, deadline, entry.label, entry.name, "{}")] = setup
-    return cells
 
 
 @cache
@@ -45,20 +28,23 @@ def posts_of(data):
 
 
 def fill(store, seeds):
-    random, run_id, cells = np.random.default_rng(0), stamp(), cells_of(load_job("paper"))
-    for cell, setup in cells.items():
+    os.environ["HF_HUB_OFFLINE"] = "1"  # planning would fetch the encoders
+    requests = [request for request in requests_of(load_job("paper"), home()) if not request.not_applicable]
+    random, run_id = np.random.default_rng(0), stamp()
+    for request in requests:
+        cell, setup = request.cell, request.setup
         (ids, names, targets, events), labels = posts_of(setup.data), setup.data.train.labels
         skill = random.normal(random.uniform(0.3, 1.5) + (cell.split == "mixed"), 1, events.max() + 1)[events]
         rows = []
-        for seed in range(seeds):
+        for score in request.scores()[:seeds]:
             odds = np.eye(len(labels))[targets] * skill[:, None] + random.normal(size=(len(ids), len(labels)))
             made = Predictions(ids, names, targets, softmax(odds, axis=1), 1.0)
             columns = vars(made) | made.scores(labels, None) | provenance("cpu", 1)
             columns |= {"probabilities": made.probabilities.ravel().astype(np.float32), "test_threads": len(ids)}
-            rows.append(Score(cell, setup, cell.deadline, seed).row("paper", run_id, status="ok", **columns))
+            rows.append(score.row("paper", run_id, status="ok", **columns))
         store.append(rows)
     store.compact()  # as a run does
-    return len(cells)
+    return len(requests)
 
 
 def main(seeds=20, out=None):

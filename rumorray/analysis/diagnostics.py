@@ -62,7 +62,7 @@ def average_precision(relevant: Mask, scores: Floats) -> float:
 
 
 def precision_at(k: int, relevant: Mask, scores: Floats) -> float:
-    """The share of the top `k` that is relevant. Ties share the last places, so the order of posts counts for nothing."""
+    """The share of the top `k` that is relevant. Ties share the last places, whatever their order."""
     if k > len(relevant):
         return np.nan
     cut = np.partition(scores, -k, axis=1)[:, [-k]]

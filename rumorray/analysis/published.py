@@ -27,7 +27,7 @@ class PublishedFigures:
         return self._scores[_place(cell)]
 
     def name_of(self, cell: dict[Any, Any]) -> str | None:
-        """The published model that the cell repeats: by a label of its own, or else by name if no setting is changed."""
+        """The published model that the cell repeats: by its own label, or by name if no setting is changed."""
         published = self.in_setting(cell)
         if cell["model"] != cell["model_name"].rpartition(":")[2] and cell["model"] in published:
             return str(cell["model"])

@@ -25,8 +25,8 @@ def heading(rows: pd.DataFrame, job: str | None, made: str) -> dict[str, Any]:
     warnings = []
     if stale := int(finished["stale"].sum()):
         warnings.append(
-            f"Stale, and marked {STALE_MARK}: {stale:,} of the results. Their code or data has changed since, or is not "
-            "on this machine. Run their job again to renew them."
+            f"Stale, and marked {STALE_MARK}: {stale:,} of the results. Their code or data has changed since, or is "
+            "not on this machine. Run their job again to renew them."
         )
     if failed := len(rows) - len(finished):
         warnings.append(f"Failed: {counted(failed, 'further result')}. Provenance gives the reasons.")
