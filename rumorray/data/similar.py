@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rumorray.data.arrays import Floats, Ints, Mask, Ragged, group_codes
+from rumorray.data.arrays import Floats, Ints, Mask, group_codes
 from rumorray.data.schema import STRING
 
 LEAST_SHARED_WORDS = 0.75  # of the words in either of two near-duplicates
@@ -19,11 +19,13 @@ LEAST_STORY_SIMILARITY = 0.1  # mean TF-IDF cosine between the texts of two grou
 _NOISE = r"https?://.*|^www\..*|pic\.twitter\.com/.*|@\w+|^(rt|url|&amp;)$"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _BANDS, _HASHES_IN_BAND = 6, 3
-_KEYWORDS = 4
-_COMPARISONS = 2_000_000  # a larger corpus gets one for each keyword
+_KEYWORDS = 8
+_COMPARISONS = 1_000_000
 _ROUNDS = (3, 2, 1.5, 1.2, 1, 1, 1)  # times the least similarity: the closest groups merge first
 _LEAST_MEAN_WEIGHT = 0.01
-_PAIRS_AT_ONCE = 100_000
+_PAIRS_AT_ONCE = 20_000
+
+Pairs = tuple[Ints, Ints]
 
 
 def duplicate_groups(texts: pa.Array | pa.ChunkedArray) -> Ints:
@@ -38,7 +40,7 @@ def story_groups(texts: pa.Array | pa.ChunkedArray, least_similarity: float = LE
     """
     copies, words = _duplicates(texts)
     vectors = _tf_idf(words[_firsts(copies)])
-    left, right = _sharing_keywords(vectors)
+    left, right = _distinct_pairs(*np.concatenate([_sharing_a_word(vectors), _sharing_two_keywords(vectors)], axis=1))
     stories: Ints = np.arange(vectors.shape[0])
     means = vectors
     for strictness in _ROUNDS:
@@ -116,20 +118,36 @@ def _tf_idf(words: sparse.csr_array) -> sparse.csr_array:
     return vectors
 
 
-def _sharing_keywords(vectors: sparse.csr_array) -> tuple[Ints, Ints]:
-    """Pairs worth comparing: those next to each other among the texts with the same rare word."""
+def _sharing_a_word(vectors: sparse.csr_array) -> Pairs:
+    """Texts near each other among those with the same word, as far as a budget goes. A large corpus gets none."""
+    pairs = [np.empty((2, 0), dtype=np.int64)]
+    if reach := min(_COMPARISONS // max(vectors.nnz, 1), vectors.shape[0]):
+        words, texts = vectors.T.tocsr().nonzero()
+        for step in range(1, reach + 1):
+            same = np.flatnonzero(words[step:] == words[:-step])
+            pairs.append(np.stack([texts[same], texts[same + step]]))
+    left, right = np.concatenate(pairs, axis=1)
+    return left, right
+
+
+def _sharing_two_keywords(vectors: sparse.csr_array) -> Pairs:
+    """Pairs that chain the texts with the same two among their rarest words, which is seldom chance."""
     count, size = vectors.shape
-    by_rarity = np.argsort(np.argsort(np.bincount(vectors.indices, minlength=size), kind="stable"))
+    by_rarity = np.argsort(np.argsort(np.bincount(vectors.indices, minlength=size), kind="stable")).astype(np.int32)
     ranked = sparse.csr_array((vectors.data.copy(), by_rarity[vectors.indices], vectors.indptr), shape=vectors.shape)
     ranked.sort_indices()
-    keywords = Ragged(ranked.indices, ranked.indptr).head(max(_KEYWORDS, _COMPARISONS // 20 // max(count, 1)))
-    order = np.argsort(keywords.values, kind="stable")
-    words, texts = keywords.values[order], keywords.row_of[order]
-    pairs = [np.empty((2, 0), dtype=np.int64)]
-    for step in range(1, min(len(words), max(2, _COMPARISONS // max(len(words), 1)))):
-        same = np.flatnonzero(words[step:] == words[:-step])
-        pairs.append(np.stack([texts[same], texts[same + step]]))
-    return _distinct_pairs(*np.concatenate(pairs, axis=1))
+    hashes = np.random.default_rng(0).integers(2**62, size=size)
+    # A key's low bits hold its text, so that one plain sort groups them.
+    low = (1 << count.bit_length()) - 1
+    keys = []
+    for second in range(1, _KEYWORDS):
+        texts = np.flatnonzero(np.diff(ranked.indptr) > second)
+        keywords = [hashes[ranked.indices[ranked.indptr[texts] + place]] for place in range(second + 1)]
+        keys += [(first ^ keywords[second]) & ~low | texts for first in keywords[:second]]
+    ordered = np.concatenate(keys)
+    ordered.sort()
+    same = np.flatnonzero((ordered[1:] ^ ordered[:-1]) <= low)
+    return ordered[same] & low, ordered[same + 1] & low
 
 
 def _are_closest(left: Ints, right: Ints, similarity: Floats) -> Mask:
@@ -162,14 +180,14 @@ def _dot(rows: sparse.csr_array, left: Ints, right: Ints) -> Floats:
     return products
 
 
-def _neighbours(items: Ints, keys: Ints) -> tuple[Ints, Ints]:
+def _neighbours(items: Ints, keys: Ints) -> Pairs:
     """Pairs that chain the items of each key."""
     order = np.argsort(keys)
     same = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
     return items[order[same]], items[order[same + 1]]
 
 
-def _distinct_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+def _distinct_pairs(left: Ints, right: Ints) -> Pairs:
     codes = np.sort((np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right))[left != right])
     codes = codes[np.diff(codes, prepend=-1) > 0]
     return codes >> 32, codes & 0xFFFFFFFF

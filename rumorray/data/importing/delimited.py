@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,20 +14,22 @@ import numpy as np
 import pyarrow as pa
 
 from rumorray.data.importing.cells import (
+    BLOCK_ROWS,
     MOST_LINE_CHARACTERS,
     MOST_TITLE_ROWS,
     NOT_UTF8,
     TOO_LONG,
     Cells,
     Reject,
-    blocks,
 )
 from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.strict_csv import parse_strictly
 from rumorray.data.schema import STRING
 from rumorray.errors import UserError
 
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"  # in a table of one column, a comma is part of the text
+_MOST_LINES_IN_CELL = 1_000  # a longer one at the end of a block is only read more slowly
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 Record = tuple[int, list[str]]
@@ -50,10 +53,47 @@ def read_delimited(path: Path, layout: Layout) -> Iterator[Cells]:
     lines = read_lines(path)
     head = list(islice(lines, MOST_TITLE_ROWS))
     place, delimiter, header = _find_header(head, layout, path)
-    records = _records(chain(head[place + 1 :], lines), delimiter, len(header), head[place].startswith('"'))
-    text_place = layout.find("text", header, str(path))
-    for block in blocks(enumerate(records, start=place + 2)):
-        yield _cells(header, block, delimiter, text_place)
+    rest = _Lines(lines, deque(head[place + 1 :]))
+    # Where the header shows no quoting, tabs suggest a file that has none at all.
+    may_be_unquoted = delimiter == "\t" and not head[place].startswith('"')
+    records = _records(rest, delimiter, len(header), may_be_unquoted)
+    row = place + 2
+    while True:
+        taken = rest.take_rows()
+        if columns := parse_strictly("".join(taken), delimiter, len(header), line_breaks=not may_be_unquoted):
+            cells = Cells(header, columns, row + np.arange(len(columns[0])), spreadsheet=True)
+        else:
+            rest.give_back(taken)
+            block = list(enumerate(islice(records, BLOCK_ROWS), start=row))
+            cells = _cells(header, block, delimiter, layout.find("text", header, str(path)))
+        yield cells
+        row += len(cells.rows) + len(cells.rejects)
+        if len(taken) < BLOCK_ROWS and not rest.returned:
+            return
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Lines that can be given back, to be read another way."""
+
+    unread: Iterator[str]
+    returned: deque[str]
+
+    def next(self) -> str:
+        return self.returned.popleft() if self.returned else next(self.unread, "")
+
+    def give_back(self, lines: list[str]) -> None:
+        self.returned.extendleft(reversed(lines))
+
+    def take_rows(self) -> list[str]:
+        """A block of lines that, if quotation marks are in pairs, does not end inside a cell."""
+        lines = [self.returned.popleft() for _ in range(min(len(self.returned), BLOCK_ROWS))]
+        lines += islice(self.unread, BLOCK_ROWS - len(lines))
+        marks = "".join(lines).count('"')
+        while marks % 2 and len(lines) < BLOCK_ROWS + _MOST_LINES_IN_CELL and (line := self.next()):
+            lines.append(line)
+            marks += line.count('"')
+        return lines
 
 
 def _find_header(head: list[str], layout: Layout, path: Path) -> tuple[int, str, list[str]]:
@@ -67,17 +107,19 @@ def _find_header(head: list[str], layout: Layout, path: Path) -> tuple[int, str,
                 return place, delimiter if len(cells) > 1 else _NO_DELIMITER, cells
         if sum(map(bool, widest)) < 2:
             widest = readings[0][1] or widest
+    if not any(widest):
+        raise UserError(f"{path} is empty.")
     if any(is_undecoded(line) or "\0" in line for line in head[:2]):
         raise UserError(f"{path} {NOT_UTF8}.")
     raise layout.missing_columns(widest, str(path))
 
 
-def _records(lines: Iterable[str], delimiter: str, width: int, quoted: bool) -> Iterator[list[str]]:
+def _records(lines: _Lines, delimiter: str, width: int, may_be_unquoted: bool) -> Iterator[list[str]]:
     """The cells of each row. Where quotation marks cannot be quoting, they are text, and the row is one line."""
-    rest, taken, returned = iter(lines), list[str](), deque[str]()
+    taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while line := returned.popleft() if returned else next(rest, ""):
+        while line := lines.next():
             taken.append(line)
             yield line
 
@@ -85,7 +127,7 @@ def _records(lines: Iterable[str], delimiter: str, width: int, quoted: bool) -> 
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True):
                 # Whole rows between two stray marks of an unquoted TSV look like one cell with line breaks.
-                if len(taken) > 1 and delimiter == "\t" and not quoted and _are_whole_rows(taken, width):
+                if len(taken) > 1 and may_be_unquoted and _are_whole_rows(taken, width):
                     break
                 taken.clear()
                 yield cells
@@ -95,7 +137,7 @@ def _records(lines: Iterable[str], delimiter: str, width: int, quoted: bool) -> 
             pass
         first, *others = taken
         taken.clear()
-        returned.extendleft(reversed(others))
+        lines.give_back(others)
         yield first.rstrip("\r\n").split(delimiter)
 
 

@@ -23,6 +23,8 @@ def survey(
     rest = iter(blocks)
     first = next(rest)
     note, features = None, dict(asked)
+    if not first.header and not first.rejects:
+        raise UserError(f"{source} is empty.")
     if find_column(EXPORT_COLUMN, first.header, source) is not None:
         note = _find_note(chain([first], rest), source)
         names = [name.removeprefix(FEATURE_PREFIX) for name in first.header if name.startswith(FEATURE_PREFIX)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from rumorray.data.importing.cells import BLOCK_ROWS, MOST_TITLE_ROWS, Cells, blocks, strings_of, strings_of_array
 from rumorray.data.importing.delimited import read_delimited, read_lines
@@ -49,7 +49,7 @@ def is_workbook(path: Path) -> bool:
 
 def _file(path: Path, layout: Layout) -> Iterator[Cells]:
     if not path.is_file():
-        raise UserError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
+        raise UserError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     suffix = path.suffix.lower()
     if layout.sheet is not None and not is_workbook(path):
         raise UserError(f"{path} is not a workbook, so it has no sheet '{layout.sheet}'.")
@@ -137,11 +137,11 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Cells]:
         with zipfile.ZipFile(path) as zipped:
             if sum(entry.file_size for entry in zipped.infolist()) > MOST_UNPACKED_BYTES:
                 raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=True) as book:
         names = [name for name in book.sheet_names if name_key(name) == name_key(layout.sheet or name)]
         if not names:
             raise unknown("sheet", layout.sheet or "", book.sheet_names)
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in names}
     headers = {name: place for name, rows in sheets.items() if (place := _header_place(rows, layout)) is not None}
     if not headers:
         widest = max(sheets[names[0]][:MOST_TITLE_ROWS], key=lambda row: sum(map(bool, row)), default=[])
@@ -153,6 +153,15 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Cells]:
     for block in blocks(enumerate(sheets[name][place + 1 :], start=place + 2)):
         columns = [strings_of([cells[column] for _, cells in block]) for column in range(len(header))]
         yield Cells(header, columns, np.array([row for row, _ in block], dtype=np.int64), spreadsheet=True)
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down a column, such as an event beside its posts, counts in each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _header_place(rows: Sequence[Sequence[Any]], layout: Layout) -> int | None:

@@ -50,7 +50,8 @@ def read_release(path: Path, labels: Path | None, folder: str | None) -> Finding
 
 
 def _is_archive(path: Path) -> bool:
-    return zipfile.is_zipfile(path) or tarfile.is_tarfile(path)
+    named = not {".zip", ".tar", ".tgz"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
+    return named or zipfile.is_zipfile(path) or tarfile.is_tarfile(path)
 
 
 def _is_trees(path: Path) -> bool:
@@ -80,6 +81,8 @@ def _trees(path: Path, labels: Path | None) -> Findings:
         threads = threads.join(splits.drop_columns("label"), "id")
         notes.append(f"Texts, publishers and the split are from {some([file.name for file in parts.values()])}")
     corpus = described_threads(posts, threads)
+    if not len(corpus):
+        raise UserError(f"The third column of {labels} names none of the trees in {path}. Give their own label file.")
     if unlisted := posts["parent_id"].null_count - len(corpus):
         notes.append(f"Left out: {counted(unlisted, 'tree')} that {labels.name} does not list")
     if treeless := threads["id"].filter(positions_in(threads["id"], posts["id"]) < 0).to_pylist():

@@ -149,14 +149,15 @@ class _Reader:
         if name in ("text", "bag"):
             too_long = mask_of(pc.greater(pc.utf8_length(cells), MOST_TEXT_CHARACTERS))
             block.reject(too_long, f"has more text than the limit of {MOST_TEXT_CHARACTERS:,} characters")
-            return cells if self.exported else values.trimmed(_with_line_feeds(cells))
+            return cells if self.exported else values.composed(values.trimmed(_with_line_feeds(cells)))
         if name == "label":
             return values.labels(cells)
         if name == "time" or feature == "number" or name in _SPELLINGS:
             return self._parse(block, name)
         if feature == "category":
             return values.categories(cells)
-        return values.whole(values.trimmed(cells) if name == "id" else values.present(cells, "None"))
+        cells = values.whole(values.composed(values.trimmed(cells) if name == "id" else values.present(cells, "None")))
+        return pc.utf8_lower(cells) if name == "lang" else cells
 
     def _parse(self, block: Block, name: str) -> pa.Array:
         cells, title = values.present(block.columns[name], "None", "-"), name.removeprefix(FEATURE_PREFIX)

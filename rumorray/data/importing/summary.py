@@ -51,7 +51,10 @@ def _events(corpus: Corpus, info: DatasetInfo) -> str:
     remarks = [f"{pc.count_distinct(events).as_py():,}"]
     if info.origin["events"] == "inferred":
         remarks.append("inferred by grouping near-duplicate and same-story posts")
-        remarks.append(f"the largest has {counted(int(np.bincount(corpus.events).max()), 'thread')}")
+        largest = int(np.bincount(corpus.events).max())
+        remarks.append(f"the largest has {counted(largest, 'thread')}")
+        if largest > 1 and largest > len(corpus) / 2:
+            remarks.append("too many for an even split (add an event column, or pass --no-infer-events)")
     if events.null_count:
         remarks.append(f"and {counted(events.null_count, 'thread')} with none, each counted as its own")
     return ", ".join(remarks)

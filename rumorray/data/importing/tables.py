@@ -40,6 +40,9 @@ def read_table(
     if labels is not None:
         _add_labels(rows, labels, skip_bad_rows)
     rows.attach()
+    if export is None:
+        rows.unify("event")
+        rows.unify("publisher")
     # An export always has the column, which is blank if its dataset had no events.
     may_infer_events = export is None or "event" not in found
     return Findings(rows.posts, layout, sorted(rows.rejects), rows.notes, export, may_infer_events)

@@ -59,6 +59,16 @@ class Rows:
         ]
         self._drop(repeated, reasons)
 
+    def unify(self, name: str) -> None:
+        """Names that differ only in case take the first spelling. As two events, one story could leak into test."""
+        spelt = self.column(name)
+        spellings = spelt.drop_null().unique()
+        keys = pc.utf8_lower(spellings)
+        usual = spellings.take(positions_in(keys, keys))
+        if others := spellings.filter(pc.not_equal(spellings, usual)).to_pylist():
+            self.posts = with_columns(self.posts, **{name: usual.take(pc.index_in(spelt, spellings))})
+            self.notes.append(f"Taken for the same {name} in another case: {some(others)}")
+
     def attach(self) -> None:
         """A reply whose parent is not in the table starts a thread, as it does in `predict`."""
         parents = positions_in(self.column("parent_id"), self.column("id"))

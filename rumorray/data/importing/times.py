@@ -37,6 +37,7 @@ def times(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrde
 def _iso(values: pa.Array) -> pa.Array | None:
     for zone in ("UTC", None):
         with suppress(pa.ArrowInvalid):
+            values.drop_null()[:1].cast(pa.timestamp("us", zone))  # failing on a whole column is slow
             return values.cast(pa.timestamp("us", zone)).cast(TIME, safe=False)
     return None
 

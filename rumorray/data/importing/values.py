@@ -1,5 +1,7 @@
 """Ids, labels and numbers as people and spreadsheets spell them. Each function takes and gives a whole column."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +15,8 @@ _NO_VALUE = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT
 
 # What a spreadsheet would run or, being empty, lose. Apostrophes before it are escaped too, so that reading is exact.
 _FORMULA = r"'*(?:[=+\-@\t\r]|$)"
+
+_EXACT_DIGITS, _DIGITS_OF_LONG_ID = 15, 18
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?$"
 _NUMBER: dict[Decimal, str] = {
@@ -56,26 +60,37 @@ def whole(values: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, r"^(-?\d{1,15})\.0+$", r"\1") if _any(values, ".0") else values
 
 
+def composed(texts: pa.Array) -> pa.Array:
+    """With each accent and its letter as one character, as all but macOS store them."""
+    apart = ~mask_of(pc.string_is_ascii(texts))
+    apart[apart] = matching(texts.filter(apart), r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]")
+    joined = [unicodedata.normalize("NFC", text) for text in texts.filter(apart).to_pylist()]
+    return pc.replace_with_mask(texts, apart, pa.array(joined, STRING)) if joined else texts
+
+
 def labels(values: pa.Array) -> pa.Array:
-    """One spelling for each label: lower case, with single blanks."""
+    """One spelling for each label: lower case, with single blanks and no full stop."""
     encoded = present(values).dictionary_encode()
-    folded = pc.utf8_normalize(pc.utf8_lower(whole(encoded.dictionary)), "NFC")
-    return present(pc.replace_substring_regex(folded, r"[\s\pZ]+", " ")).take(encoded.indices)
+    words = (unicodedata.normalize("NFKC", label).lower().split() for label in encoded.dictionary.to_pylist())
+    folded = pa.array([" ".join(label).rstrip(". ") for label in words], STRING)
+    return present(whole(folded)).take(encoded.indices)
 
 
 def categories(values: pa.Array) -> pa.Array:
     """True and false become 1 and 0, as in the built-in datasets."""
-    values = whole(trimmed(values))
+    values = whole(composed(trimmed(values)))
     truth = pc.index_in(pc.utf8_lower(values), pa.array(["false", "true"], STRING))
     return pc.coalesce(truth.cast(STRING), values)
 
 
 def are_rounded(ids: pa.Array) -> Mask:
     """Which ids have been through a spreadsheet's or a float's 15 digits."""
-    rounded = matching(ids, r"^(?:\d(?:[.,]\d+)?[eE]\+\d{2}|\d[.,]\d+[eE]\d{2}|\d{16,}\.0+)$")
+    digits = mask_of(pc.ascii_is_decimal(ids))
+    rounded = matching(without(ids, digits), r"^(?:\d(?:[.,]\d+)?[eE]\+\d{2}|\d[.,]\d+[eE]\d{2}|\d{16,}\.0+)$")
     # One long id in thousands ends in zeros by chance, but not all of a column.
-    long = matching(ids, r"^\d{18,20}$")
-    if matching(ids.filter(long), r"^\d{15}0+$").all() and len(ids.filter(long).unique()) > 1:
+    long = digits & mask_of(pc.greater_equal(pc.binary_length(ids), _DIGITS_OF_LONG_ID))
+    tails = pc.utf8_rtrim(pc.utf8_slice_codeunits(ids.filter(long), _EXACT_DIGITS), "0")
+    if mask_of(pc.equal(tails, "")).all() and len(ids.filter(long).unique()) > 1:
         rounded = rounded | long
     return rounded
 

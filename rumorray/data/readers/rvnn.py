@@ -50,10 +50,13 @@ def read_trees(path: Path) -> pa.Table:
 def read_labels(path: Path) -> pa.Table:
     """A row a thread from lines that read: label, event, source id, and in some files the original collection."""
     rows = []
+    labels: dict[str, str] = {}
     for number, line in numbered_lines(path.read_bytes(), path):
         cells = [cell.strip() for cell in line.split("\t")]
         if len(cells) < 3:
             raise UserError(f"{path}, line {number}: expected a label, an event and a source id, with tabs between.")
+        if labels.setdefault(cells[2], cells[0].lower()) != cells[0].lower():
+            raise UserError(f"{path}, line {number}: {cells[2]} has another label on an earlier line. Remove one.")
         rows.append((*cells[:3], cells[_COLLECTION_COLUMN] if len(cells) > _COLLECTION_COLUMN else None))
     names = ("label", "event", "id", "collection")
     return posts_table({name: [row[place] for row in rows] for place, name in enumerate(names)}).select(names)

@@ -48,8 +48,10 @@ def read_twitter(path: Path, reply_texts: Mapping[str, str], folder: str | None 
     texts = dict(_pairs(*content_of(roots[0] / "source_tweets.txt"), separator="\t"))
     rows = []
     for label, source in _pairs(*content_of(roots[0] / "label.txt"), separator=":"):
+        if source not in texts:
+            raise UserError(f"{path}: label.txt lists {source}, and source_tweets.txt has no line for it.")
         root, parents = _tree(*content_of(roots[0] / "tree" / f"{source}.txt"))
-        rows.append((source, None, SOURCE, texts.get(source), root[0], tweet_time(source), source, label))
+        rows.append((source, None, SOURCE, texts[source], root[0], tweet_time(source), source, label))
         rows += _reactions(source, root, parents, reply_texts)
     return posts_table({name: [row[place] for row in rows] for place, name in enumerate(_COLUMNS)})
 
