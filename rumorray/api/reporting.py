@@ -18,11 +18,12 @@ from rumorray.analysis.selection import of_job, of_models
 from rumorray.api.progress import progress
 from rumorray.api.stored import published_tables, stored_rows, summary_beside_papers
 from rumorray.data.dataset import stored_names
-from rumorray.errors import UserError
+from rumorray.errors import UserError, unknown
 from rumorray.experiment.job import Job, load_job
 from rumorray.report.scores import model_title
 from rumorray.storage import home
 from rumorray.store.results import Store
+from rumorray.store.schema import SCORES
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric
 
     Scores are fractions. `p_adjusted` and `verdict` allow for the number of rows; `low` and `high` do not.
     """
+    if metric not in (None, *SCORES):
+        raise unknown("metric", str(metric), SCORES)
     chosen = None if job is None else load_job(job)
     rows = _rows(chosen)
     first, second = (set(of_models(rows, [name])["model"]) for name in (model_a, model_b))

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from rumorray.analysis.intervals import Interval
 from rumorray.report.content import Chart
@@ -23,10 +24,11 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#555555"
 
 _MARKERS = "osD^vP<>X*ph"
-_LONGEST_LABEL = 28
+_LONGEST_LABEL = 32
 _STYLE: Any = {
-    "font.size": 7.5,
-    "axes.titlesize": 8,
+    # Both come with matplotlib. The first matches a paper's Times, and is four times as quick to embed.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -36,7 +38,9 @@ _STYLE: Any = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "legend.frameon": False,
-    "legend.fontsize": 7,
+    "legend.fontsize": 8.5,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0.1,
     "legend.columnspacing": 1.0,
     "legend.handletextpad": 0.5,
     "text.parse_math": False,  # a label with two dollar signs is still text
@@ -53,16 +57,18 @@ def images(chart: Chart) -> dict[str, bytes]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure((WIDTH, chart.height), dpi=300, layout="constrained")
+        figure = Figure((WIDTH, chart.height), dpi=300, layout=(layout := ConstrainedLayoutEngine()))
         chart.draw(figure.add_subplot())
-        figure.savefig(png, format="png")
-        figure.set_layout_engine(None)  # laying out costs as much as drawing, and is done
+        # Laid out once, where `savefig` would do it for each format, at the cost of a further drawing.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
 def height_of_rows(rows: int, series: int = 1) -> float:
-    return 0.85 + rows * (0.1 + 0.055 * series)
+    return 0.85 + rows * (0.11 + 0.05 * series)
 
 
 def height_with_legend(entries: int) -> float:
@@ -82,7 +88,7 @@ def interval_rows(
     for place, (label, intervals) in enumerate(series.items()):
         low, estimate, high = 100 * np.array([(each.low, each.estimate, each.high) for each in intervals]).T
         heights = rows + 0.32 * (place - (len(series) - 1) / 2)
-        axes.hlines(heights, low, high, color=COLOURS[place], alpha=0.55)
+        axes.hlines(heights, low, high, color=COLOURS[place], alpha=0.2 if intervals[0].too_few else 0.6)
         [entries[label]] = axes.plot(estimate, heights, _MARKERS[place], color=COLOURS[place])
     for label, values in (marks or {}).items():
         [entries[label]] = axes.plot(100 * np.array(values), rows, "|", color="black", markersize=7)
@@ -108,7 +114,7 @@ def curves(axes: Axes, series: Series, x_label: str, y_label: str, **style: Any)
 def legend(axes: Axes, entries: Mapping[str, Artist]) -> None:
     """Below the plot, where it hides nothing."""
     labels = [shortened(label) for label in entries]
-    columns = max(1, min(len(labels), 62 // (max(map(len, labels)) + 6)))
+    columns = max(1, min(len(labels), 66 // (max(map(len, labels)) + 6)))
     axes.figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
 
 

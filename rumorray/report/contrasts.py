@@ -13,11 +13,11 @@ from rumorray.report.scores import SCORE_TITLES, p_text, percent_within
 from rumorray.report.wording import (
     by_model,
     capitalised,
+    caveats,
     marked_title,
     score_record,
     score_text,
     setting_title,
-    stale_note,
 )
 
 Pair = tuple[Outcome, Outcome]
@@ -84,8 +84,10 @@ def _block(kind: str, axis: str, pairs: Sequence[Pair], shown: pd.DataFrame, dat
     first, names = pairs[0][0], [marked_title(*pair) for pair in pairs]
     title, score = setting_title(first.cell, across=[axis]), capitalised(SCORE_TITLES[first.metric])
     caption = f"{score} (%) with 95% intervals on {title}: {' against '.join(sides)} {axis}."
-    caption += stale_note(outcome for pair in pairs for outcome in pair)
-    scores = pd.DataFrame({"model": names} | {label: [*map(score_text, side)] for label, side in sides.items()})
+    caption += caveats([outcome for pair in pairs for outcome in pair])
+    scores = pd.DataFrame(
+        {"model": names} | {f"{label} {axis}": [*map(score_text, side)] for label, side in sides.items()}
+    )
     records = [
         pd.DataFrame(map(score_record, side))[["score", "low", "high", "seeds", "stale"]].add_prefix(f"{label}_")
         for label, side in sides.items()

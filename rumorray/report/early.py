@@ -15,11 +15,11 @@ from rumorray.report.scores import SCORE_TITLES, percent
 from rumorray.report.wording import (
     by_model,
     capitalised,
+    caveats,
     marked_title,
     score_record,
     score_text,
     setting_title,
-    stale_note,
 )
 
 _Model = dict[str, Outcome]  # by deadline
@@ -56,8 +56,8 @@ def _exhibits(models: list[_Model], cuts: list[Deadline], setting: str) -> tuple
         published = {name: percent(outcome.cell[f"paper_{metric}"]) for name, outcome in curve.items()}
         if any(figure for name, figure in published.items() if name != "all"):
             rows.append({"model": f"{title}, published"} | published)
-    name, stale = f"early by {kind} {setting}", stale_note(outcomes)
-    caption = f"{score} (%) with 95% intervals at each deadline on {setting}.{stale}"
+    name, notes = f"early by {kind} {setting}", caveats(outcomes)
+    caption = f"{score} (%) with 95% intervals at each deadline on {setting}.{notes}"
     table = Table(
         name, caption, pd.DataFrame(rows, columns=["model", *names]), pd.DataFrame(map(score_record, outcomes))
     )
@@ -65,12 +65,17 @@ def _exhibits(models: list[_Model], cuts: list[Deadline], setting: str) -> tuple
     ranked = sorted(curves, key=lambda title: -np.mean([outcome.score for outcome in curves[title].values()]))
     drawn = {title: curve for title, curve in curves.items() if title in ranked[: charts.MOST_SERIES]}
     which = f" of the {len(drawn)} leading models" if len(drawn) < len(curves) else ""
-    caption = f"{score}{which} at each deadline on {setting}. The band is the 95% interval of {ranked[0]}.{stale}"
-    draw = partial(_draw, models=drawn, banded=ranked[0], cuts=cuts, labels=(axis, f"{score} (%)"))
+    # With too few events the band would fill the plot, and flatten the curves.
+    banded = None if outcomes[0].interval().too_few else ranked[0]
+    band = f" The band is the 95% interval of {banded}." if banded else ""
+    caption = f"{score}{which} at each deadline on {setting}.{band}{notes}"
+    draw = partial(_draw, models=drawn, banded=banded, cuts=cuts, labels=(axis, f"{score} (%)"))
     return Chart(name, caption, draw, charts.height_with_legend(len(drawn))), table
 
 
-def _draw(axes: Axes, models: dict[str, _Model], banded: str, cuts: list[Deadline], labels: tuple[str, str]) -> None:
+def _draw(
+    axes: Axes, models: dict[str, _Model], banded: str | None, cuts: list[Deadline], labels: tuple[str, str]
+) -> None:
     # Times span orders of magnitude and whole threads have none, so times are evenly spaced.
     shares = cuts[0].unit == "%"
     places = {str(cut): float(cut.amount) if shares else float(place) for place, cut in enumerate(cuts)}
@@ -79,8 +84,9 @@ def _draw(axes: Axes, models: dict[str, _Model], banded: str, cuts: list[Deadlin
         title: ([places[name] for name in model], [100 * outcome.score for outcome in model.values()])
         for title, model in models.items()
     }
-    low, high = 100 * np.array([(each.low, each.high) for each in map(Outcome.interval, models[banded].values())]).T
-    axes.fill_between(series[banded][0], low, high, color=charts.GREY, alpha=0.1, linewidth=0)
+    if banded:
+        low, high = 100 * np.array([(each.low, each.high) for each in map(Outcome.interval, models[banded].values())]).T
+        axes.fill_between(series[banded][0], low, high, color=charts.GREY, alpha=0.1, linewidth=0)
     charts.curves(axes, series, *labels)
     if not shares:
         axes.set_xticks(list(places.values()), [name.removesuffix("min") for name in places])

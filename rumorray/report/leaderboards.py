@@ -19,19 +19,20 @@ from rumorray.report.diagnostics import diagnostic_exhibits
 from rumorray.report.scores import SCORE_TITLES, percent, percent_within, seed_count
 from rumorray.report.wording import (
     capitalised,
+    caveats,
     counted,
     marked_title,
     score_record,
     score_text,
     setting_title,
-    stale_note,
 )
 
 Audits = Mapping[tuple[str, str, int], Audit]  # by dataset, split and split seed
 
 _LEADS = {
     "Leaderboards": "Each model's mean over seeds, with a 95% interval for what it would score on new events like "
-    "these. A model is best only if paired tests, corrected for their number, put it above every other.",
+    "these. A model is best only if paired tests, corrected for their number, put it above every other. "
+    "A contender is not shown to be below the top one.",
     "Transfer": "Models trained on one dataset and tested on another, with the events that they share kept out of "
     "training.",
     "Claim detection": "The CheckThat! 2022 subtasks, each ranked by its official score.",
@@ -88,12 +89,12 @@ class _Board:
         rows = [self._row(outcome) for outcome in self.ranked]
         data = [self._record(outcome) for outcome in self.ranked]
         for name, scores in self._published_only.items():
-            rows.append({"model": name, **self._published_cells(scores), "standing": "published only"})
+            rows.append({"model": f"{name} (published)", **self._published_cells(scores)})
             data.append({"model": name, **{f"paper_{score}": value for score, value in scores.items()}})
         if probe := self.probe:
             cells = {SCORE_TITLES[metric]: percent(probe[metric]) for metric in self.metrics}
             cells["accuracy"] = percent_within(probe["accuracy"], probe["low"], probe["high"])
-            rows.append({"model": f"probe: {probe['name']}", **cells, "standing": "sees no content"})
+            rows.append({"model": f"probe: {probe['name']}", **cells})
             data.append({"model": f"probe: {probe['name']}", "score": probe[self.top.metric]})
         shown = pd.DataFrame(rows).fillna("")
         best = 0 if self.standings[self.top] == "best" else None
@@ -103,7 +104,8 @@ class _Board:
         row, published = {"model": marked_title(outcome)}, self._published_cells(self.published.of_model(outcome.cell))
         for metric, (title, figure) in zip(self.metrics, published.items(), strict=True):
             row |= {SCORE_TITLES[metric]: score_text(outcome, metric), title: figure}
-        return row | {"seeds": seed_count(outcome.cell), "standing": self.standings[outcome] * (len(self.ranked) > 1)}
+        undecided = set(self.standings.values()) == {"contender"}
+        return row | {"seeds": seed_count(outcome.cell), "standing": "" if undecided else self.standings[outcome]}
 
     def _published_cells(self, scores: Scores) -> dict[str, str]:
         return {f"published {SCORE_TITLES[metric]}": percent(scores.get(metric, np.nan)) for metric in self.metrics}
@@ -120,7 +122,8 @@ class _Board:
         names = [*(self.published.name_of(outcome.cell) for outcome in self.ranked), *self._published_only]
         sources = "; ".join(self.published.sources(self.top.cell, names))
         credit = f" Published figures: {sources}." if sources else ""
-        return f"Scores (%) with 95% intervals on {self.title}.{credit}{stale_note(self.ranked)}"
+        probe = " The probe is the strongest of the audit's models that see no content." if self.probe else ""
+        return f"Scores (%) with 95% intervals on {self.title}.{credit}{probe}{caveats(self.ranked)}"
 
     def _chart(self) -> Chart:
         metric, score = self.top.metric, capitalised(SCORE_TITLES[self.top.metric])
@@ -133,7 +136,7 @@ class _Board:
             marks=None if np.isnan(figures).all() else {"published": figures},
             lines={f"probe: {self.probe['name']}": self.probe[metric]} if self.probe else None,
         )
-        caption = f"{score} on {self.title}.{stale_note(self.ranked)}"
+        caption = f"{score} on {self.title}.{caveats(self.ranked)}"
         return Chart(f"leaderboard {self.title}", caption, draw, charts.height_of_rows(len(self.ranked)))
 
     def _test_set(self) -> str:

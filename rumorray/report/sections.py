@@ -40,6 +40,9 @@ def heading(rows: pd.DataFrame, job: str | None, made: str) -> dict[str, Any]:
 def sections_of(
     rows: pd.DataFrame, outcomes: Sequence[Outcome], published: PublishedFigures, audits: Audits, nights: pd.DataFrame
 ) -> list[Section]:
+    # Datasets that cannot tell models apart come last.
+    weak = {each.cell["test_dataset"] for each in outcomes if each.interval().too_few}
+    outcomes = sorted(outcomes, key=lambda outcome: outcome.cell["test_dataset"] in weak)
     whole = [outcome for outcome in outcomes if outcome.cell["deadline"] == "all"]
     boards, transfer, claims = leaderboard_sections(whole, published, audits)
     # One audit a dataset. That of a mixed split would find little but the mixing.

@@ -43,10 +43,13 @@ def score_record(outcome: Outcome) -> dict[str, Any]:
     return {name: cell[name] for name in names} | {"score": found.estimate, "low": found.low, "high": found.high}
 
 
-def stale_note(outcomes: Iterable[Outcome]) -> str:
-    """For a caption, so that a table or figure explains its marks wherever it is pasted."""
-    stale = any(outcome.cell["stale"] for outcome in outcomes)
-    return f" {STALE_MARK} Stale: the code or data has changed since." if stale else ""
+def caveats(outcomes: Sequence[Outcome]) -> str:
+    """For a caption, so that a table or figure speaks for itself wherever it is pasted."""
+    notes = {
+        " There are too few test events to tell models apart.": any(each.interval().too_few for each in outcomes),
+        f" {STALE_MARK} Stale: the code or data has changed since.": any(each.cell["stale"] for each in outcomes),
+    }
+    return "".join(note for note, applies in notes.items() if applies)
 
 
 def counted(number: int, noun: str) -> str:

@@ -43,3 +43,11 @@ def test_a_job_shows_its_cells_whichever_job_computed_them(tmp_path):
 def test_an_empty_store_gives_empty_frames():
     assert rumorray.results().empty
     assert rumorray.results("psa", per_seed=True).empty
+
+
+def test_a_variant_gets_the_figure_published_under_its_own_label(tmp_path):
+    scores = {"accuracy": {"short": {"demo": 30}, "roottext": {"demo": 40}}}
+    reported = [{"source": "A paper", "split": "event", "history": "prior", "scores": scores}]
+    job = write_job(tmp_path, models=[{"name": "roottext", "label": "short", "epochs": 1}], reported=reported)
+    run_here(job)
+    assert rumorray.results(job)["paper_accuracy"].tolist() == [0.3]

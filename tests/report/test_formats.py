@@ -25,3 +25,9 @@ def test_markdown_and_latex_escape_text():
 
 def test_the_terminal_gets_no_markup_or_control_characters():
     assert render(FRAME, "table").splitlines()[3] == "a|b_<i>\\ [red] %"
+
+
+def test_latex_prints_signs_as_themselves_and_sets_figures_flush_right():
+    lines = render(pd.DataFrame({"name": ["[a] <b>|"], "score": ["1.0 ± 0.5"]}), "latex").splitlines()
+    assert lines[0] == r"\begin{tabular}{lr}"
+    assert lines[4] == r"{}[a] \textless{}b\textgreater{}\textbar{} & 1.0 $\pm$ 0.5 \\"

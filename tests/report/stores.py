@@ -1,0 +1,39 @@
+"""Stored results with chosen skill, made without training."""
+
+import zlib
+from datetime import UTC, datetime
+
+import numpy as np
+
+from rumorray.experiment.evaluation import Predictions
+from rumorray.experiment.fits import key_of
+from rumorray.storage import home
+from rumorray.store.results import Store
+
+_CELL = {"split": "event", "split_seed": 0, "part": "test", "history": "prior", "deadline": "all", "overrides": "{}"}
+_PROVENANCE = {"job": "made", "run_id": "run", "settings": "{}", "precision": "float32", "hardware": "a machine"}
+_CODE = {"implementation": "rumorray.models.chance:Random", "fingerprint": "old", "versions": '{"torch": "2.0"}'}
+
+
+def store_cell(model, skill, dataset="made", *, events=40, seeds=3, labels=("no", "yes"), event="event ", **columns):
+    """`skill` is the chance of a right answer. Each event has five posts; an `event` of None leaves them unnamed."""
+    cell = _CELL | {"dataset": dataset, "test_dataset": dataset, "model": model, "model_name": model}
+    cell |= {name: value for name, value in columns.items() if name in cell}
+    version, posts = key_of(cell, events), np.arange(5 * events)
+    random, targets = np.random.default_rng(zlib.crc32(version.encode())), posts % len(labels)
+    names = [event and f"{event}{post // 5}" for post in posts]
+    rows = []
+    for seed in range(seeds):
+        predicted = np.where(random.random(len(posts)) < skill, targets, (targets + 1) % len(labels))
+        probabilities = 0.6 * np.eye(len(labels))[predicted] + 0.4 * random.dirichlet([1] * len(labels), len(posts))
+        made = Predictions([f"post-{post}" for post in posts], names, targets, probabilities, 1.0)
+        row = cell | _PROVENANCE | _CODE | vars(made) | made.scores(labels, columns.get("positive"))
+        row |= {"seed": seed, "status": "ok", "metric": "accuracy", "version": version, "labels": labels}
+        row |= {"result_key": key_of(version, seed), "finished": datetime.now(UTC), "data_digest": "d"}
+        rows.append(row | {"test_digest": "d", "probabilities": probabilities.ravel().astype(np.float32)} | columns)
+    Store(home()).append(rows)
+
+
+def store_failure(model, error, **options):
+    unscored = dict.fromkeys(["accuracy", "macro_f1", "ids", "targets", "probabilities", "hardware"])
+    store_cell(model, 0, seeds=1, status="failed", error=error, result_key=model, **unscored, **options)
