@@ -8,7 +8,13 @@ from pathlib import Path
 import torch
 import transformers
 
+from rumorray import Context, Task
+from rumorray.data.dataset import describe
 from rumorray.data.demo import build_demo
+from rumorray.models.registry import find_spec, model_class
+from rumorray.storage import home
+
+QUICK = {"epochs": 8, "learning_rate": 0.005}
 
 _FOLDER = tempfile.TemporaryDirectory(prefix="rumorray-encoders-")
 _SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 66}
@@ -32,6 +38,25 @@ def tiny_encoder(architecture):
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+class TinySettings:
+    """A `ModelContract`'s settings. The encoder is built when a test wants it, not when tests are collected."""
+
+    def __init__(self, architecture):
+        self.architecture = architecture
+
+    def __get__(self, instance, owner):
+        return QUICK | {"encoder": tiny_encoder(self.architecture)}
+
+
+def fitted(name, threads, **chosen):
+    """That model after an epoch on a tiny BERT, unless the settings say otherwise."""
+    spec = find_spec(name)
+    settings = spec.resolve("", QUICK | {"encoder": tiny_encoder("bert"), "epochs": 1} | chosen, name)
+    model = model_class(spec.implementation)(settings, Task(threads.labels))
+    model.fit(threads, threads, Context(inputs=settings.inputs(describe(threads, "demo"), home())))
+    return model
 
 
 @cache

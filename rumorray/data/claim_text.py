@@ -1,13 +1,13 @@
 """The cleaning that Asatya applied to tweets at CheckThat! 2022."""
 
-import re
+import regex  # unlike `re`, it counts the vowel signs of Indic scripts as part of a word
 
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}  # X writes these, and the released files keep them
-_ESCAPE = re.compile("|".join(_ESCAPES))
-_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+", re.IGNORECASE)
-_TAGS = re.compile(r"(?<!\w)(?:[#@]\w+)+")
+_ESCAPE = regex.compile("|".join(_ESCAPES))
+_LINK = regex.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+", regex.IGNORECASE)
+_TAGS = regex.compile(r"(?<!\w)(?:[#@]\w+)+")
 # Digits that follow a letter, as in H1N1, belong to a name. A unit after a figure, as in 5mg, is kept.
-_FIGURE = re.compile(r"(?<!\w)\d+(?:[.,]\d+)*(\w*)")
+_FIGURE = regex.compile(r"(?<!\w)\d+(?:[.,]\d+)*(\w*)")
 
 
 def clean_claim(text: str) -> str:

@@ -1,59 +1,43 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from rumorray import Context, Task, UserError
-from rumorray.data.dataset import describe
+from rumorray import UserError
+from rumorray.data.schema import with_columns
 from rumorray.models.encoder.loading import load_encoder
 from rumorray.models.encoder.model import FineTuned
 from rumorray.models.encoder.network import Encoder
 from rumorray.models.encoder.packed import PackedEncoder
-from rumorray.models.encoder.spec import EncoderSettings
-from rumorray.storage import home
 from rumorray.testing import ModelContract
-from tests.tiny_encoders import tiny_encoder
+from tests.tiny_encoders import TinySettings, fitted, tiny_encoder
 
-QUICK = {"epochs": 8, "learning_rate": 0.005}
 TEXTS = ["giant moon seen near the river today", "", "tiny tower", "a secret cloud again"]
 
 
-class _Tiny:
-    """Builds the encoder when a test first wants it, rather than when tests are collected."""
-
-    def __get__(self, instance, owner):
-        return QUICK | {"encoder": tiny_encoder(owner.model)}
-
-
 class TestBert(ModelContract):
-    model, settings = "bert", _Tiny()
+    model, settings = "bert", TinySettings("bert")
 
 
 class TestRoberta(ModelContract):
-    model, settings = "roberta", _Tiny()
+    model, settings = "roberta", TinySettings("roberta")
 
 
 class TestDistilbert(ModelContract):
-    model, settings = "distilbert", _Tiny()
+    model, settings = "distilbert", TinySettings("distilbert")
 
 
 class TestXlnet(ModelContract):
-    model, settings = "xlnet", _Tiny()
+    model, settings = "xlnet", TinySettings("xlnet")
 
 
 def plain(architecture):
     return Encoder(*load_encoder(tiny_encoder(architecture), architecture), "float32").eval()
-
-
-def fitted(threads, progress=None, **chosen):
-    settings = EncoderSettings(**QUICK | {"epochs": 1} | chosen)
-    context = Context(inputs=settings.inputs(describe(threads, "demo"), home()), progress=progress)
-    model = FineTuned(settings, Task(threads.labels))
-    model.fit(threads, threads, context)
-    return model
 
 
 @pytest.fixture
@@ -77,7 +61,7 @@ def test_xlnet_pads_on_the_left_and_pools_the_last_token():
 
 @pytest.mark.parametrize("architecture", ["electra", "albert", "mpnet"])
 def test_other_architectures_train_by_their_own_forward_pass(architecture, threads, tmp_path):
-    model = fitted(threads, encoder=tiny_encoder(architecture))
+    model = fitted("bert", threads, encoder=tiny_encoder(architecture))
     assert not isinstance(model.encoder, PackedEncoder)
     model.save(tmp_path)
     loaded = FineTuned(model.settings, model.task)
@@ -103,17 +87,26 @@ def test_a_post_cannot_spell_a_special_token(architecture):
     assert not np.isin(tokens.values[1:-1], special).any()
 
 
+def test_an_encoder_that_pads_gets_each_text_once_among_others_of_like_length(threads):
+    texts = pa.array(["moon " * count for count in np.random.default_rng(0).integers(1, 40, len(threads))])
+    threads = replace(threads, posts=with_columns(threads.posts, text=texts.take(threads.thread_of)))
+    model = fitted("xlnet", threads, encoder=tiny_encoder("xlnet"), batch_size=4)
+    batches, lengths = model.epoch_batches(threads, np.random.default_rng(0)), model.tokens(threads).lengths
+    assert sorted(np.concatenate(batches)) == list(range(len(threads)))
+    assert sum(lengths[rows].max() * len(rows) for rows in batches) < 1.2 * lengths.sum()
+
+
 def test_the_best_dev_epoch_is_kept(threads, monkeypatch):
     scores, seen = iter([0.1, 0.9, 0.2]), []
     monkeypatch.setattr(FineTuned, "_dev_score", lambda self, dev: seen.append(self.predict_proba(dev)) or next(scores))
-    kept = fitted(threads, encoder=tiny_encoder("bert"), epochs=3).predict_proba(threads)
+    kept = fitted("bert", threads, encoder=tiny_encoder("bert"), epochs=3).predict_proba(threads)
     np.testing.assert_array_equal(kept, seen[1])
     assert not np.array_equal(kept, seen[2])
 
 
 @pytest.mark.parametrize("architecture", ["bert", "xlnet"])
 def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(architecture, threads):
-    model = fitted(threads, encoder=tiny_encoder(architecture), precision="bfloat16")
+    model = fitted("bert", threads, encoder=tiny_encoder(architecture), precision="bfloat16")
     rough = model.predict_proba(threads)
     model.encoder.precision = "float32"
     assert 0 < np.abs(rough - model.predict_proba(threads)).max() < 0.02
@@ -121,7 +114,7 @@ def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(architecture, th
 
 
 def test_a_saved_model_needs_nothing_else_and_its_encoder_can_be_tuned_again(threads, folder, tmp_path, home):
-    model = fitted(threads, encoder=str(folder))
+    model = fitted("bert", threads, encoder=str(folder))
     (saved := tmp_path / "saved").mkdir()
     model.save(saved)
     shutil.rmtree(folder)
@@ -129,7 +122,7 @@ def test_a_saved_model_needs_nothing_else_and_its_encoder_can_be_tuned_again(thr
     loaded = FineTuned(model.settings, model.task)
     loaded.load(saved)
     np.testing.assert_allclose(loaded.predict_proba(threads), model.predict_proba(threads), atol=1e-6)
-    again = fitted(threads, encoder=str(saved / "encoder"), learning_rate=1e-12)
+    again = fitted("bert", threads, encoder=str(saved / "encoder"), learning_rate=1e-12)
     torch.testing.assert_close(again.encoder.transformer.state_dict(), model.encoder.transformer.state_dict())
 
 

@@ -7,10 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from rumorray.errors import UnavailableError
 from rumorray.models.encoder import packed
 from rumorray.models.encoder.loading import load_encoder
 from rumorray.models.encoder.packed import PackedEncoder
+from rumorray.models.encoder.pretrained import locate, obtain
 from rumorray.models.encoder.savings import dropped
+from rumorray.models.encoder.spec import BERT, DISTILBERT, ROBERTA
 from tests.tiny_encoders import tiny_encoder
 
 ARCHITECTURES = ["bert", "roberta", "xlm-roberta", "distilbert"]
@@ -94,3 +97,16 @@ def test_training_only_the_seen_words_gives_the_weights_of_training_all():
     assert all_rows - rows == len(narrowed.tokenizer) - len(np.unique(seen))
     torch.testing.assert_close(unseen, expected)
     torch.testing.assert_close(narrowed.state_dict(), whole.state_dict())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", [BERT, ROBERTA, DISTILBERT], ids=lambda spec: spec.settings.encoder)
+def test_the_published_encoders_give_transformers_outputs(spec, home):
+    name = spec.settings.encoder
+    try:
+        folder = locate(obtain(name, home), home)
+    except UnavailableError:
+        pytest.skip(f"{name} is not in the Hugging Face cache")
+    encoder = PackedEncoder(*load_encoder(folder, name), "float32").eval()
+    with torch.no_grad():
+        torch.testing.assert_close(fast(encoder, TEXTS), reference(encoder, TEXTS), atol=1e-4, rtol=0)

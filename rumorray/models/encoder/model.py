@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
-from rumorray.data.arrays import Ragged
+from rumorray.data.arrays import Ints, Ragged
 from rumorray.data.claim_text import clean_claim
 from rumorray.data.corpus import Corpus
 from rumorray.models.encoder.loading import load_encoder, save_encoder
@@ -23,6 +24,8 @@ from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
 
 EncoderSettingsT = TypeVar("EncoderSettingsT", bound=EncoderSettings)
+
+_BATCHES_SORTED_TOGETHER = 8
 
 
 class Classifier(nn.Module):
@@ -49,6 +52,7 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
 
     network: Classifier
     encoder: Encoder
+    _train_lengths: Ints
 
     @abstractmethod
     def build_head(self) -> nn.Module: ...
@@ -69,6 +73,16 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
             keep="dev_macro_f1" if chosen.epochs > 1 else "last",
         )
 
+    def epoch_batches(self, train: Corpus, rng: np.random.Generator) -> list[Ints]:
+        """An encoder that pads gets texts of like length together."""
+        batches = super().epoch_batches(train, rng)
+        if isinstance(self.encoder, PackedEncoder):
+            return batches
+        rows, size = np.concatenate(batches), self.settings.batch_size
+        pools = np.arange(len(rows)) // (size * _BATCHES_SORTED_TOGETHER)
+        grouped = np.split(rows[np.lexsort((self._train_lengths[rows], pools))], range(size, len(rows), size))
+        return [grouped[number] for number in rng.permutation(len(grouped))]
+
     def tokens(self, threads: Corpus) -> Ragged:
         texts = threads.source_column("text").fill_null("").to_pylist()
         cleaned = list(map(clean_claim, texts)) if self.settings.clean_text else texts
@@ -77,7 +91,9 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
     def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
         torch.manual_seed(context.seed)  # for a pooler that the pretrained model lacks
         self._open(locate(context.inputs["encoder"], context.home), self.settings.encoder)
-        with self.encoder.training_on(self.tokens(train).values):
+        tokens = self.tokens(train)
+        self._train_lengths = tokens.lengths
+        with self.encoder.training_on(tokens.values):
             super().fit(train, dev, context)
 
     def save(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rumorray.data.arrays import Ints, Ragged, offsets_of
+from rumorray.data.arrays import Ints, Mask, Ragged, offsets_of
 from rumorray.models.encoder.loading import Tokenizer, Transformer
 from rumorray.training.context import Precision
 
@@ -41,8 +41,7 @@ class Encoder(nn.Module):
 
     def summarise(self, tokens: Ragged) -> Tensor:
         """The classification token's state, after the encoder's own pooler if it has one."""
-        real = np.arange(tokens.lengths.max()) < tokens.lengths[:, None]
-        real = real if self.summarises_first else real[:, ::-1]
+        real = real_positions(tokens)[:, :: 1 if self.summarises_first else -1]
         padded = np.full(real.shape, self.tokenizer.pad_token_id or 0)
         padded[real] = tokens.values
         output = self.transformer(input_ids=self.on_device(padded), attention_mask=self.on_device(real.astype(int)))
@@ -56,7 +55,7 @@ class Encoder(nn.Module):
         """A promise that, within the block, gradients are wanted for texts of these tokens alone."""
         yield
 
-    def on_device(self, numbers: Ints) -> Tensor:
+    def on_device(self, numbers: Ints | Mask) -> Tensor:
         return torch.from_numpy(numbers).to(self.transformer.device)
 
     @property
@@ -69,6 +68,12 @@ class Encoder(nn.Module):
     def _positions(self) -> int:
         positions: int = getattr(self.transformer.config, "max_position_embeddings", -1)  # XLNet has no limit: -1
         return positions - self.first_position if positions > 0 else int(self.tokenizer.model_max_length)
+
+
+def real_positions(tokens: Ragged) -> Mask:
+    """Texts by positions: which hold a token, if padding is on the right."""
+    real: Mask = np.arange(tokens.lengths.max()) < tokens.lengths[:, None]
+    return real
 
 
 def new_linear(inputs: int, outputs: int) -> nn.Linear:

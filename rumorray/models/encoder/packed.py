@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from rumorray.data.arrays import Ints, Ragged
 from rumorray.models.encoder.loading import Transformer
-from rumorray.models.encoder.network import Encoder
+from rumorray.models.encoder.network import Encoder, real_positions
 from rumorray.models.encoder.savings import SeenRows, dropped, keeping_freed_memory
 
 
@@ -65,7 +65,7 @@ class _Grid:
     bias: Tensor  # texts by positions: 0 for a token, and minus infinity for padding
 
     def spread(self, packed: Tensor) -> Tensor:
-        return packed.index_select(0, self.tokens).unflatten(0, self.bias.shape)
+        return packed.index_select(0, self.tokens).view(*self.bias.shape, -1)
 
     def gather(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.slots)
@@ -107,7 +107,7 @@ class PackedEncoder(Encoder):
         return dropped(embeddings.LayerNorm(states), embeddings.dropout)
 
     def _grid(self, tokens: Ragged) -> _Grid:
-        real = np.arange(tokens.lengths.max()) < tokens.lengths[:, None]
+        real = real_positions(tokens)
         bias = torch.where(self.on_device(real), 0.0, -torch.inf)
         return _Grid(self.on_device(np.flatnonzero(real)), self.on_device(real.cumsum() - 1), bias)
 
@@ -130,7 +130,7 @@ def _attend_from_first(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -
     products = torch.einsum("thd,hdw->thw", queries, key_weight) @ states.mT + (queries * key_bias).sum(2, True)
     scores = torch.add(grid.bias[:, None], products, alpha=queries.shape[-1] ** -0.5)
     weights = dropped(scores.softmax(dim=-1), layer.attention_dropout)
-    attended = torch.einsum("thw,hdw->thd", weights @ states, value_weight) + weights.sum(2, True) * value_bias
+    attended: Tensor = torch.einsum("thw,hdw->thd", weights @ states, value_weight) + weights.sum(2, True) * value_bias
     return attended.flatten(1)
 
 

@@ -72,8 +72,12 @@ def _fetch(name: str, revision: str, *, cached_only: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     for weights in _WEIGHTS:
-        wanted = {"allow_patterns": [*_DESCRIPTIONS, weights], "ignore_patterns": ["*/*"]}
-        folder = Path(snapshot_download(name, revision=revision, local_files_only=cached_only, **wanted))
+        wanted = [*_DESCRIPTIONS, weights]
+        folder = Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=wanted, ignore_patterns="*/*", local_files_only=cached_only
+            )
+        )
         if any(folder.glob(weights)):
             break
     _files(folder, name)
@@ -119,8 +123,9 @@ def _copy(origin: Location, target: Location, names: list[str]) -> None:
     """The configuration goes last, so a copy that has it is complete."""
     if (target / _CONFIG).exists():
         return
+    target.filesystem.create_dir(target.path)
+    systems = {"source_filesystem": origin.filesystem, "destination_filesystem": target.filesystem}
     for name in sorted(names, key=lambda name: name == _CONFIG):
-        systems = {"source_filesystem": origin.filesystem, "destination_filesystem": target.filesystem}
         if target.is_local:
             with replacing(Path(target.path, name)) as draft:
                 pyarrow.fs.copy_files((origin / name).path, str(draft), **systems)

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from rumorray.data.dataset import DatasetInfo
 from rumorray.models.encoder.pretrained import obtain
-from rumorray.models.spec import ModelSpec, Range, Resources, Settings
+from rumorray.models.spec import ModelSpec, Range, Resources, Settings, Share
 from rumorray.storage import Location
 from rumorray.training.context import Precision
 
@@ -18,7 +18,7 @@ class EncoderSettings(Settings):
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 5e-5
     weight_decay: NonNegativeFloat = 0.0
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1  # of the head; the encoder's is in its configuration
+    dropout: Share = 0.1  # of the head; the encoder's is in its configuration
     max_tokens: Annotated[int, Field(ge=4)] = 128
     clean_text: bool = False
     precision: Precision = "float32"
@@ -27,7 +27,11 @@ class EncoderSettings(Settings):
         return {"encoder": obtain(self.encoder, home)}
 
 
-SEARCH = {"epochs": Range(2, 6), "batch_size": (8, 16, 32), "learning_rate": Range(1e-5, 1e-4, log=True)}
+SEARCH: dict[str, Range | tuple[int, ...]] = {
+    "epochs": Range(2, 6),
+    "batch_size": (8, 16, 32),
+    "learning_rate": Range(1e-5, 1e-4, log=True),
+}
 
 
 def _fine_tuned(settings: EncoderSettings, seconds: float, citation: str) -> ModelSpec:
