@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rumorray.data.arrays import positions_in
 from rumorray.data.schema import STRING, TIME
@@ -73,11 +74,13 @@ class Cache:
 
 
 def _read_file(file: Location) -> pa.Table | None:
+    # Fetched before it is parsed, so that a lost connection never passes for damage and costs the reads again.
+    with file.filesystem.open_input_stream(file.path) as stream:
+        content = pa.BufferReader(stream.read_buffer())
     try:
-        with file.open_parquet() as parquet:
-            table = parquet.read(use_threads=False)
+        table = pq.ParquetFile(content, page_checksum_verification=True).read(use_threads=False)
         version = int((table.schema.metadata or {})[_VERSION_KEY])
-    except (pa.ArrowInvalid, KeyError):
+    except (pa.ArrowInvalid, OSError, KeyError):
         log.warning("%s is damaged, so what it held will be requested again.", file)
         return None
     if version > FORMAT_VERSION:

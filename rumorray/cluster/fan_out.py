@@ -1,0 +1,96 @@
+"""Requests and translations as Ray tasks, with one gate to each service for the whole cluster."""
+
+import logging
+import math
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from rumorray.cluster.runtime import connected
+from rumorray.enrich.calls import THREADS, Outcome, Work, serve
+from rumorray.enrich.gate import Gate
+from rumorray.enrich.services import Service
+from rumorray.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_MOST_CALLING_TASKS = 4  # each keeps THREADS requests in flight, and mostly waits
+_CALLING_CPUS = 0.25
+_BATCHES_WORTH_A_MODEL = 8  # each task loads its own
+_GATE_THREADS = 64
+_HEAD = {"node:__internal_head__": 0.001}
+
+
+def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
+    """An `Executor`. If one task raises, the others finish the requests that they have sent, and send no more."""
+    with connected() as cluster:
+        run, gate = uuid.uuid4().hex, _SharedGate.to(work.service) if work.service else None
+        if gate:
+            most, needs = min(cluster.cpus, _MOST_CALLING_TASKS, len(items) / THREADS), {"num_cpus": _CALLING_CPUS}
+        else:
+            most = min(cluster.gpus or cluster.cpus, len(items) / _BATCHES_WORTH_A_MODEL)
+            needs = {"num_cpus": 1, "num_gpus": 1 if cluster.gpus else 0}
+        tasks = max(math.ceil(most), 1)
+        # Ray would run a crashed task again from its start, and pay again for all that it had fetched.
+        task = ray.remote(serve).options(max_retries=0, **needs)
+        streams = [task.remote(work, items[number::tasks], gate, run) for number in range(tasks)]
+        try:
+            yield from _merged(streams)
+        finally:
+            if gate:
+                gate.stop(run)
+            else:
+                for stream in streams:
+                    ray.cancel(stream)
+
+
+def _merged(streams: list[Any]) -> Iterator[Outcome]:
+    running, errors = list(streams), []
+    while running:
+        (stream,), _ = ray.wait(running)
+        try:
+            outcome = ray.get(next(stream))
+        except StopIteration:
+            running.remove(stream)
+        except RayTaskError as error:
+            errors.append(error.cause if isinstance(error.cause, UserError | OSError) else error)
+        except RayError as error:
+            log.warning("A worker was lost (%s). What it had finished is in the cache.", type(error).__name__)
+        else:
+            yield outcome
+    if errors:
+        raise errors[0]
+
+
+@dataclass(frozen=True)
+class _SharedGate:
+    """The `Limiter` that tasks hold."""
+
+    actor: Any
+
+    @classmethod
+    def to(cls, service: Service) -> "_SharedGate":
+        """It is found by name and outlives the command, so that commands that overlap share one allowance."""
+        actor = ray.remote(Gate).options(
+            name=f"gate to {service.address}",
+            namespace="rumorray",
+            get_if_exists=True,
+            lifetime="detached",
+            num_cpus=0,
+            resources=_HEAD,
+            max_concurrency=_GATE_THREADS,
+        )
+        return cls(actor.remote())
+
+    def wait(self, run: str, rate: float) -> bool:
+        return bool(ray.get(self.actor.wait.remote(run, rate)))
+
+    def pause(self, seconds: float) -> None:
+        ray.get(self.actor.pause.remote(seconds))
+
+    def stop(self, run: str) -> None:
+        ray.get(self.actor.stop.remote(run))
