@@ -126,11 +126,11 @@ def _translated(
     for donor in donors:
         posts = tables[donor.name]
         translations = Translations.of(posts, translator, home)
-        texts = translations.assembled(translations.cached())
-        if missing := texts.count(None) - posts["text"].null_count:
+        known = translations.cached()
+        if missing := translations.untranslated(known):
             lacking += missing
             commands.append(f"`{_command(donor, translator)}`")
-        translated[donor.name] = with_columns(posts, text=texts, lang=[translator.target] * len(posts))
+        translated[donor.name], _ = translations.applied(posts, known, translator.target)
     if lacking:
         raise UnavailableError(f"{lacking:,} posts for `augment` are not translated yet. Run {' and '.join(commands)}.")
     return translated

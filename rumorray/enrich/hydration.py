@@ -15,7 +15,7 @@ from rumorray.data.importing.cells import mask_of, matching, without
 from rumorray.data.readers.checkthat import FEATURES, FLAGS
 from rumorray.data.schema import FEATURE_PREFIX, REPOST, SOURCE, STRING, with_columns
 from rumorray.enrich.calls import Executor
-from rumorray.enrich.x import BATCH, Lookup
+from rumorray.enrich.x import BATCH, FOUND, Lookup
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +76,8 @@ class Hydration:
                 break
         return reasons
 
-    def filled(self, requested: list[str]) -> tuple[pa.Table, pa.Table]:
-        """The posts with what the cache has for their gaps, and each one's `status`, `fetched_at`, `verified_type`."""
+    def filled(self, requested: list[str]) -> tuple[pa.Table, dict[str, pa.Array]]:
+        """The posts with what the cache has for their gaps, and columns that say what became of each."""
         answers = self.lookup.cache.lookup(self.ids)
         columns = {}
         if self.wanted != "features":
@@ -92,9 +92,14 @@ class Hydration:
             3,
         )
         unanswered = pa.array([COMPLETE, NO_ID, FAILED, NOT_REQUESTED], STRING).take(fallback)
-        notes = answers.select(["fetched_at", "verified_type"])
-        status = pc.coalesce(answers["status"], unanswered)
-        return with_columns(self.posts, **columns), notes.add_column(0, "status", status)
+        # A post that lacks nothing is complete, even if it has been deleted since.
+        answered = pc.if_else(self.lacking | mask_of(pc.equal(answers["status"], FOUND)), answers["status"], None)
+        notes = {
+            "x_status": pc.coalesce(answered, unanswered),
+            "x_fetched_at": answers["fetched_at"],
+            "x_verified_type": answers["verified_type"],
+        }
+        return with_columns(self.posts, **columns), notes
 
     @cached_property
     def _features(self) -> list[str]:

@@ -12,7 +12,7 @@ from urllib.parse import quote_plus
 
 import pyarrow as pa
 
-from rumorray.data.schema import STRING
+from rumorray.data.schema import STRING, with_columns
 from rumorray.enrich.cache import Cache
 from rumorray.enrich.pieces import cut, has_words, sentences
 from rumorray.enrich.services import google_service
@@ -123,9 +123,23 @@ class Translations:
         """Each post's translation, or None unless all of its pieces are known."""
         return [None if text is None else _joined(text, known) for text in self.texts]
 
-    def engines(self) -> list[str | None]:
-        """Who translates each post, or None if it stays as it is."""
-        return [next((part.engine for part in text or () if isinstance(part, Piece)), None) for text in self.texts]
+    def untranslated(self, known: Mapping[Piece, str]) -> int:
+        """How many posts have a piece that is not known."""
+        return self.assembled(known).count(None) - self.texts.count(None)
+
+    def applied(self, posts: pa.Table, known: Mapping[Piece, str], target: str) -> tuple[pa.Table, dict[str, pa.Array]]:
+        """The posts in the target language, and columns that say what each was and who translated it."""
+        texts = self.assembled(known)
+        engines = [
+            text and next((part.engine for part in parts or () if isinstance(part, Piece)), None)
+            for text, parts in zip(texts, self.texts, strict=True)
+        ]
+        notes = {
+            "original_text": posts["text"],
+            "original_lang": posts["lang"],
+            "translated_by": pa.array(engines, STRING),
+        }
+        return with_columns(posts, text=texts, lang=[text and target for text in texts]), notes
 
 
 def language_code(typed: str) -> str:

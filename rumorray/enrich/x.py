@@ -39,7 +39,7 @@ _REFUSALS = {
     403: "X does not let this app look up posts. Check its access in X's developer console",
 }
 _CAPPED = "The X account has reached its monthly cap on reads. Wait for the next billing month"
-_FIELDS = pa.schema([*((name, STRING) for name in ("status", "text", "publisher", "verified_type")), *FEATURES])
+_FIELDS = pa.schema([*((name, STRING) for name in ("status", "text", "verified_type")), *FEATURES])
 _TWEEPY_ADDRESS = "https://api.twitter.com"
 _WANTED = {
     "expansions": ["author_id"],
@@ -137,21 +137,20 @@ def _answers(body: Object) -> dict[str, Object]:
     if body.get("data"):
         users = {user["id"]: user for user in body.get("includes", {}).get("users", ())}
         posts = [{"note_tweet": post.get("note_post"), **post} for post in body["data"]]
-        for post in unpack({**body, "data": posts}):
-            answers[post["id"]] = _found(post, users.get(post.get("author_id"), {}))
+        for post, row in zip(posts, unpack({**body, "data": posts}), strict=True):
+            answers[post["id"]] = _found(post, row, users.get(post.get("author_id"), {}))
     return answers
 
 
-def _found(post: Object, author: Object) -> Object:
+def _found(post: Object, row: Object, author: Object) -> Object:
     # X leaves `entities` out where there are none.
     has_url = any((part.get("entities") or {}).get("urls") for part in (post, post["note_tweet"] or {}))
-    verified = post.get("verified")
+    verified = row.get("verified")
     return {
         "status": FOUND,
-        "text": post["text"],
-        "publisher": post.get("publisher"),
+        "text": row["text"],
         "verified_type": author.get("verified_type"),
-        **{FEATURE_PREFIX + name: post.get(name) for name in COUNTS},
+        **{FEATURE_PREFIX + name: row.get(name) for name in COUNTS},
         f"{FEATURE_PREFIX}verified": None if verified is None else str(int(verified)),
         f"{FEATURE_PREFIX}has_url": str(int(has_url)),
     }
