@@ -67,7 +67,7 @@ def hydrate(
     subject = read_subject(source, Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order), home())
     file = None if dry_run else subject.destination(out, "hydrated")
     if name:
-        subject.check_name(name, home(), "hydrated_from")
+        subject.check_name(name, home(), "hydrate")
     service = x_service(rate)
     hydration = Hydration(subject.posts, x.Lookup(service, x.x_cache(service, home())), only)
     if hydration.ids.null_count == len(subject.posts):
@@ -81,7 +81,7 @@ def hydrate(
     if file:
         subject.write(table, file)
     if name and not dry_run:
-        subject.save(posts, name, home(), hydrated_from=subject.name)
+        subject.save(posts, name, home(), made_by=f"hydrate {subject.name}")
     elif subject.dataset and not (out or dry_run) and _values(posts) > _values(subject.posts):
         subject.check_unchanged(home())
         subject.save(posts, subject.name, home())
@@ -122,7 +122,7 @@ def translate(
     if subject.dataset and not (name or out):
         name = "-".join(filter(None, (subject.name, split, translator.target, engine)))
     if name:
-        subject.check_name(name, home(), "translated_from")
+        subject.check_name(name, home(), "translate")
     translations = Translations.of(subject.posts, translator, home(), origin)
     known, reasons = translations.cached(), set()
     if due := [piece for piece in translations.pieces if piece not in known]:
@@ -135,7 +135,7 @@ def translate(
         subject.write(table, file)
     if name and not failed:
         engines = ", ".join(sorted({piece.engine for piece in known}))
-        subject.save(posts, name, home(), translated_from=subject.name, translated_by=engines)
+        subject.save(posts, name, home(), made_by=f"translate {subject.name}", translated_by=engines)
     _tell_of_failures(failed, "translated", reasons)
     return Translated(table.to_pandas(), failed)
 
@@ -150,7 +150,9 @@ def _within_budget(ids: list[str], max_reads: int) -> list[str]:
     due = ids[:max_reads]
     if due:
         least, most = len(due) * x.POST_PRICE, len(due) * (x.POST_PRICE + x.USER_PRICE)
-        log.info(f"Posts to request: {len(due):,}. Estimated cost: ${least:,.2f}, or ${most:,.2f} if authors are billed.")
+        log.info(
+            f"Posts to request: {len(due):,}. Estimated cost: ${least:,.2f}, or ${most:,.2f} if authors are billed."
+        )
     if len(ids) > len(due):
         log.warning(f"{len(ids) - len(due):,} more are over the limit. `--max-reads {len(ids)}` would fetch them all.")
     return due

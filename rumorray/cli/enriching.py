@@ -30,7 +30,7 @@ def hydrate(
     name: _Name = None,
     only: Annotated[Literal["all", "text", "features"], typer.Option(help="Which gaps to fill.")] = "all",
     max_reads: Annotated[int, typer.Option(help="The most posts to pay for.")] = DEFAULT_MAX_READS,
-    rate: _Rate = round(X_RATE, 2),
+    rate: _Rate = X_RATE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the cost and the gaps; change nothing.")] = False,
     column: _Columns = None,
     sheet: _Sheet = None,
@@ -64,7 +64,9 @@ def hydrate(
 def translate(
     source: _Source,
     to: Annotated[str, typer.Option(help="The code of the language to translate into.")] = "en",
-    from_language: Annotated[str | None, typer.Option("--from", help="The posts' language, in place of `lang`.")] = None,
+    from_language: Annotated[
+        str | None, typer.Option("--from", help="The posts' language, in place of `lang`.")
+    ] = None,
     engine: Annotated[Literal["google", "local"], typer.Option(help="Google, or a model on the workers.")] = "google",
     model: Annotated[str | None, typer.Option(help="The local engine's model, in place of opus-mt.")] = None,
     split: Annotated[str | None, typer.Option(help="Only this part, such as train.")] = None,

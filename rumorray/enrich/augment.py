@@ -3,7 +3,7 @@
     augment: {languages: [nl, bg]}                    # ct22-1a-en gains ct22-1a-nl and ct22-1a-bg, through Google
     augment: {languages: [nl, bg], engine: local}     # through opus-mt, or the `model:` named
     augment: {languages: [nl, bg], engine: none}      # untranslated, for a multilingual encoder
-    augment: {datasets: [my-posts], to: en}
+    augment: {datasets: [my-posts], source: de, to: en}
 
 Planning calls `prepare` with the dataset that trains. It needs neither torch nor Ray and translates nothing: it gives
 a digest of the rows, which belongs in the fit's key, or raises UnavailableError. A worker passes that digest to
@@ -43,6 +43,7 @@ class Augment(BaseModel):
     datasets: Names = ()
     engine: Literal["google", "local", "none"] = "google"
     model: str | None = None  # of the local engine
+    source: str | None = None  # the language of the added posts, in place of their `lang`
     to: str | None = None  # the language that ends the training dataset's name, or else English
 
     @model_validator(mode="after")
@@ -64,8 +65,11 @@ def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
         raise UnavailableError(f"`augment` names no dataset but {dataset.name} itself.")
     tables = {donor.name: _training_posts(donor, home) for donor in donors}
     if augment.engine != "none":
-        translator = Translator(language_code(augment.to or language), augment.engine, augment.model)
-        tables = _translated(tables, translator, donors, home)
+        try:
+            translator = Translator(language_code(augment.to or language), augment.engine, augment.model)
+            tables = _translated(tables, translator, augment.source and language_code(augment.source), donors, home)
+        except UserError as error:
+            raise UnavailableError(str(error)) from error
     renamed = [_with_ids_of(name, posts) for name, posts in tables.items()]
     try:
         rows = Corpus(pa.concat_tables(renamed, promote_options="default").combine_chunks(), dataset.labels)
@@ -120,24 +124,25 @@ def _training_posts(donor: DatasetInfo, home: Location) -> pa.Table:
 
 
 def _translated(
-    tables: dict[str, pa.Table], translator: Translator, donors: list[DatasetInfo], home: Location
+    tables: dict[str, pa.Table], translator: Translator, source: str | None, donors: list[DatasetInfo], home: Location
 ) -> dict[str, pa.Table]:
     translated, lacking, commands = {}, 0, []
     for donor in donors:
         posts = tables[donor.name]
-        translations = Translations.of(posts, translator, home)
+        translations = Translations.of(posts, translator, home, source)
         known = translations.cached()
         if missing := translations.untranslated(known):
             lacking += missing
-            commands.append(f"`{_command(donor, translator)}`")
+            commands.append(f"`{_command(donor, translator, source)}`")
         translated[donor.name], _ = translations.applied(posts, known, translator.target)
     if lacking:
         raise UnavailableError(f"{lacking:,} posts for `augment` are not translated yet. Run {' and '.join(commands)}.")
     return translated
 
 
-def _command(donor: DatasetInfo, translator: Translator) -> str:
+def _command(donor: DatasetInfo, translator: Translator, source: str | None) -> str:
     words = ["rumorray", "translate", donor.name, "--to", translator.target]
+    words += ["--from", source] if source else []
     words += ["--split", "train"] if donor.parts else []
     words += ["--engine", "local"] if translator.engine == "local" else []
     return shlex.join(words + (["--model", translator.model] if translator.model else []))

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -44,21 +44,18 @@ class Cache:
 
     def lookup(self, keys: pa.Array) -> pa.Table:
         """A row for each key, all null where there is no answer."""
-        known = self._joined(self._read())
+        tables = self._read()
+        known = pa.concat_tables([self.schema.empty_table(), *tables.values()]).combine_chunks().sort_by("fetched_at")
+        if len(tables) > _MOST_FILES:
+            self._merge(known, tables)
         rows = positions_in(keys, known["key"])
         return known.take(pa.array(rows, mask=rows < 0))
 
-    def compact(self) -> None:
-        """Merge the files once they are many. None goes before its rows are in the new one."""
-        if len(self.folder.files(".parquet")) > _MOST_FILES:
-            tables = self._read()
-            self._write(self._joined(tables))
-            with ThreadPoolExecutor(_THREADS) as pool:
-                list(pool.map(_delete, tables))
-
-    def _joined(self, tables: Mapping[Location, pa.Table]) -> pa.Table:
-        rows = pa.concat_tables([self.schema.empty_table(), *tables.values()]).combine_chunks()
-        return rows.sort_by("fetched_at")
+    def _merge(self, rows: pa.Table, files: Iterable[Location]) -> None:
+        """Only to make the next lookup quick, so it may fail. No file goes before its rows are in the new one."""
+        with suppress(OSError), ThreadPoolExecutor(_THREADS) as pool:
+            self._write(rows)
+            pool.map(lambda file: file.filesystem.delete_file(file.path), files)
 
     def _write(self, table: pa.Table) -> None:
         versioned = table.replace_schema_metadata({_VERSION_KEY: str(FORMAT_VERSION)})
@@ -86,8 +83,3 @@ def _read_file(file: Location) -> pa.Table | None:
     if version > FORMAT_VERSION:
         raise UserError(f"{file} has cache format {version}; this rumorray reads {FORMAT_VERSION}. Upgrade it.")
     return table.replace_schema_metadata()
-
-
-def _delete(file: Location) -> None:
-    with suppress(FileNotFoundError):
-        file.filesystem.delete_file(file.path)

@@ -84,7 +84,7 @@ class _Caller:
                 # The first goes alone: bad credentials then cost one request, and a cold client bunches none up.
                 for group in (items[:1], items[1:]):
                     calls = as_completed([pool.submit(self._call, item) for item in group])
-                    yield from filter(None, (call.result() for call in calls))
+                    yield from (outcome for call in calls if (outcome := call.result()))
             except BaseException:
                 self._stop()
                 raise

@@ -71,7 +71,6 @@ class Hydration:
             for batch, error in executor(self.lookup, batches):
                 reasons |= {error} if error else set()
                 advance(0 if again else len(batch))
-            self.lookup.cache.compact()
             if reasons or not (ids := self.uncached(ids)):
                 break
         return reasons

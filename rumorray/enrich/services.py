@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from rumorray.errors import UserError
 
-X_RATE = 3500 / (15 * 60)  # an app's allowance for looking up posts
+X_RATE = 3.88  # an app may make 3,500 lookups in 15 minutes
 DEFAULT_MAX_READS = 2000  # posts that one command may pay for unasked
 GOOGLE_RATE = 2.0  # a cautious guess: Google publishes no limit for this endpoint
 

@@ -88,12 +88,12 @@ class Subject:
         save_dataset(home, corpus, details)
         log.info("Stored the dataset '%s'.", name)
 
-    def check_name(self, name: str, home: Location, mark: str) -> None:
+    def check_name(self, name: str, home: Location, command: str) -> None:
         """A new dataset may replace only one that was made from this one in the same way."""
         if not self.dataset:
             raise UserError(f"{self.name} is not a dataset, so it takes `--out` and no `--name`.")
         is_stored = dataset_file(home, name).exists()
-        is_ours = is_stored and obtain(name, home).origin.get(mark) == self.name
+        is_ours = is_stored and obtain(name, home).origin.get("made_by") == f"{command} {self.name}"
         if name.lower() in CATALOG or (is_stored and not is_ours):
             raise UserError(f"There is a dataset named '{name}' already. Give `--name` another.")
 

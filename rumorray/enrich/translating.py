@@ -28,5 +28,4 @@ def translate_pieces(
     for size, error in outcomes:
         reasons |= {error} if error else set()
         advance(size)
-    cache.compact()
     return reasons

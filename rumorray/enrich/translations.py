@@ -66,7 +66,10 @@ class Translator:
             folder = Path(self.model).expanduser()
             return str(folder.resolve()) if folder.is_dir() else self.model
         if source == AUTO:
-            raise UserError("opus-mt has a model for each language, and some posts have no `lang`. Give `--from`.")
+            raise UserError(
+                "opus-mt has a model for each language, and some posts have no `lang`. "
+                "Name theirs with `--from`, or with `source:` under a job's `augment:`."
+            )
         return f"Helsinki-NLP/opus-mt-{source.partition('-')[0]}-{self.target.partition('-')[0]}"
 
     def name_for(self, source: str) -> str:

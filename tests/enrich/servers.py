@@ -63,6 +63,10 @@ class Server:
     def times(self):
         return [arrival for arrival, _ in self.requests]
 
+    @property
+    def asked(self):
+        return [item for _, query in self.requests for item in self.items_in(query)]
+
     def reply_to(self, target, headers):
         url = urlsplit(target)
         query = {name: values[-1] for name, values in parse_qs(url.query).items()}
@@ -86,14 +90,13 @@ class X(Server):
         super().__init__(**options)
         self.fates, self.new_spelling = {}, False
 
-    @property
-    def asked(self):
-        return [post for _, query in self.requests for post in query["ids"].split(",")]
+    def items_in(self, query):
+        return query["ids"].split(",")
 
     def answer(self, path, query, headers):
         if headers.get("Authorization") != f"Bearer {TOKEN}":
             return Reply(401, {"title": "Unauthorized", "detail": f"Invalid: {headers.get('Authorization')}"})
-        ids = query["ids"].split(",")
+        ids = self.items_in(query)
         if path != "/2/tweets" or len(ids) > 100 or not all(post.isdecimal() and len(post) < 20 for post in ids):
             return Reply(400, {"title": "Invalid Request", "errors": [{"message": "The ids are not valid"}]})
         posts, users, errors = [], {}, []
@@ -133,9 +136,8 @@ class X(Server):
 class Google(Server):
     """Translates into capitals, in two segments."""
 
-    @property
-    def asked(self):
-        return [query["q"] for _, query in self.requests]
+    def items_in(self, query):
+        return [query["q"]]
 
     def answer(self, path, query, headers):
         if path != "/translate_a/single" or query["client"] != "gtx":

@@ -86,7 +86,8 @@ def test_spending_is_limited_by_default_and_a_dry_run_spends_nothing(x):
 
 
 @pytest.mark.parametrize(
-    "trouble", [OVERLOADED, HTML, throttled(), Reply(200, {}), Reply(200, []), Reply(500, {"errors": "x"}), Reply(502, [])]
+    "trouble",
+    [OVERLOADED, HTML, throttled(), Reply(200, {}), Reply(200, []), Reply(500, {"errors": "x"}), Reply(502, [])],
 )
 def test_a_passing_failure_is_retried(x, trouble):
     x.script.extend([trouble, trouble])
@@ -131,7 +132,8 @@ def test_an_id_that_an_answer_leaves_out_is_asked_for_again_alone(x):
     ("refusal", "cause"), [(NO_CREDIT, "no credit"), (CAPPED, "monthly cap"), (Reply(403, {}), "does not let")]
 )
 def test_a_refusal_stops_the_run_and_keeps_what_was_fetched(x, refusal, cause):
-    x.script, x.always = type(x.script)([None]), refusal
+    x.script.append(None)
+    x.always = refusal
     with pytest.raises(UserError, match=cause):
         rumorray.hydrate(posts(5000), max_reads=5000)
     assert len(x.requests) <= 1 + THREADS

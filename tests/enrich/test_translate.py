@@ -39,7 +39,9 @@ def test_the_cache_tells_languages_and_hosts_apart(google, monkeypatch):
         translated("dag")
 
 
-@pytest.mark.parametrize(("tag", "sent"), [("und", "auto"), ("in", "id"), ("zh", "zh-cn"), (None, "auto"), ("xx", "auto")])
+@pytest.mark.parametrize(
+    ("tag", "sent"), [("und", "auto"), ("in", "id"), ("zh", "zh-cn"), (None, "auto"), ("xx", "auto")]
+)
 def test_xs_language_tags_become_googles(google, tag, sent):
     translated("tekst", lang=tag)
     assert google.requests[0][1]["sl"] == sent
@@ -115,7 +117,7 @@ def test_a_dataset_gives_a_new_one_only_when_all_is_translated(google, home):
 
 def test_a_checkthat_file_is_translated_beside_itself(google, tmp_path):
     file = tmp_path / "CT22_dutch_1B_claim_test.tsv"
-    file.write_text("topic\ttweet_id\ttweet_url\ttweet_text\nCOVID-19\t1256120472875524096\thttp://a\t@u zei \"nee\"\n")
+    file.write_text('topic\ttweet_id\ttweet_url\ttweet_text\nCOVID-19\t1256120472875524096\thttp://a\t@u zei "nee"\n')
     rumorray.translate(file)
     again = rumorray.translate(tmp_path / "CT22_dutch_1B_claim_test.en.tsv", out=tmp_path / "again.csv").posts
     assert again.loc[0, ["id", "text", "collection"]].tolist() == ["1256120472875524096", '@U ZEI "NEE"', "COVID-19"]
