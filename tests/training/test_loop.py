@@ -1,10 +1,13 @@
 import copy
 import math
+import socket
+from contextlib import suppress
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
 import torch
-from torch import nn
+from torch import distributed, nn
 
 from rumorray.errors import UserError
 from rumorray.training.context import Context
@@ -81,3 +84,77 @@ def test_an_epoch_visits_each_row_once():
     batches = shuffled_batches(10, 4, np.random.default_rng(0))
     assert [len(rows) for rows in batches] == [4, 4, 2]
     assert sorted(np.concatenate(batches)) == list(range(10))
+
+
+class EveryEpoch:
+    """Checkpoints in a folder, and a crash just after the one for some epoch."""
+
+    def __init__(self, folder, crash_after=None):
+        self.folder, self.left = folder, crash_after or math.inf
+
+    def restore(self, read):
+        if any(self.folder.iterdir()):
+            read(self.folder)
+
+    def is_due(self):
+        return True
+
+    def save(self, write):
+        write(self.folder)
+        self.left -= 1
+        if not self.left:
+            raise InterruptedError
+
+
+@pytest.mark.parametrize("crash_after", [1, 3, 4])
+def test_a_resumed_fit_equals_an_unbroken_one_bit_for_bit(tmp_path, crash_after):
+    recipe = Recipe(6, 5, 0.05, schedule="linear", amsgrad=True, keep="dev_loss", halve_after=2)
+    dev_scores = [0.1, 0.5, 0.2, 0.3, 0.6, 0.4]
+
+    def fitted(checkpoints=None, done=0):
+        torch.manual_seed(0)
+        network, epochs = nn.Sequential(nn.Linear(3, 8), nn.BatchNorm1d(8), nn.Dropout(0.5)), []
+        context = Context(progress=epochs.append, checkpoints=checkpoints)
+        train(network, objective(network, iter(dev_scores[done:]).__next__), recipe, context)
+        return network.state_dict(), epochs
+
+    with suppress(InterruptedError):
+        fitted(EveryEpoch(tmp_path, crash_after))
+    (resumed, later_epochs), (unbroken, epochs) = fitted(EveryEpoch(tmp_path), crash_after), fitted()
+    assert later_epochs == epochs[crash_after:]
+    torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+def awkward_fit(rank=0, workers=1, folder=None):
+    """Shares that are uneven or empty, a layer that only row 0 uses, and one that nothing does."""
+    if workers > 1:
+        distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=workers)
+    torch.manual_seed(0)
+    network = nn.ModuleDict({name: nn.Linear(3, 2) for name in ("common", "rare", "unused")})
+
+    def loss(rows):
+        layers = [network["rare" if row == 0 else "common"] for row in rows]
+        return torch.stack([layer(INPUTS[row]) for layer, row in zip(layers, rows, strict=True)]).square().mean()
+
+    batches, epochs = [np.arange(7), np.arange(7, 9), np.array([9])], []
+    scores = iter([0.1, 0.2, 0.3, 0.0] if rank == 0 else [])  # only the leader is asked
+    recipe = Recipe(9, 7, 0.05, weight_decay=0.1, clip_norm=0.5, keep="dev_loss", stop_after=1)
+    context = Context(progress=epochs.append, workers=workers, rank=rank)
+    train(network, Objective(lambda rng: batches, loss, scores.__next__), recipe, context)
+    outcome = network.state_dict() | {"losses": torch.tensor([epoch.loss for epoch in epochs])}
+    if folder:
+        torch.save(outcome, folder / str(rank))
+    return outcome
+
+
+def test_three_workers_take_the_steps_that_one_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    ranks = [
+        get_context("fork").Process(target=awkward_fit, args=(rank, 3, tmp_path), daemon=True) for rank in range(3)
+    ]
+    for process in ranks:
+        process.start()
+    for process in ranks:
+        process.join()
+    for rank in range(3):
+        torch.testing.assert_close(torch.load(tmp_path / str(rank)), awkward_fit())
