@@ -14,8 +14,8 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from ray import cloudpickle
-from ray import train as ray_train
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError, WorkerHealthCheckFailedError
+from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
 from ray.util.queue import Empty, Queue
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
@@ -133,14 +133,14 @@ class Crew:
         return Trainer(
             lambda: assignment.carry_out(),
             torch_config=SelfJoining(),
-            scaling_config=ray_train.ScalingConfig(
+            scaling_config=ScalingConfig(
                 num_workers=self.workers, use_gpu=bool(self.shape.gpus), resources_per_worker=resources
             ),
-            run_config=ray_train.RunConfig(
+            run_config=RunConfig(
                 name=folder.name,
                 storage_path=str(replace(folder, parts=folder.parts[:-1])),
-                checkpoint_config=ray_train.CheckpointConfig(num_to_keep=1),
-                failure_config=ray_train.FailureConfig(controller_failure_limit=0),
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+                failure_config=FailureConfig(controller_failure_limit=0),
                 # Each worker learns the features, and must order a set of words as the others do.
                 worker_runtime_env={"env_vars": {"PYTHONHASHSEED": "0"}},
             ),

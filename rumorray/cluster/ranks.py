@@ -15,8 +15,10 @@ import torch
 from ray import cloudpickle
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch import TorchConfig, get_device
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2._internal.execution.callback import ControllerCallback
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 from ray.util.queue import Queue
 from torch import distributed
 
@@ -26,18 +28,20 @@ from rumorray.models.own_code import Source
 from rumorray.training.context import Context
 
 
+class _Quiet(ControllerCallback):
+    def after_controller_start(self, train_run_context: Any) -> None:
+        _quieten()
+
+
 class Trainer(TorchTrainer):
     def _create_default_callbacks(self) -> list[Any]:
         """The cleaner needs a dashboard, and searches the machine for any Ray that has one. Ours need not."""
         callbacks = super()._create_default_callbacks()
-        return [each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback)]
+        return [_Quiet(), *(each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback))]
 
 
 class _Backend(Backend):
     share_cuda_visible_devices = True  # NCCL needs to see a node's other GPUs
-
-    def on_start(self, worker_group: Any, backend_config: Any) -> None:
-        _quieten()  # this runs in Ray Train's controller
 
 
 class SelfJoining(TorchConfig):
@@ -88,7 +92,7 @@ def _join(rank: int, workers: int, backend: str) -> None:
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", socket.if_indextoname(1))
     listener = None if rank else socket.create_server((ray.util.get_node_ip_address(), 0))
     host, port = broadcast_from_rank_zero(listener.getsockname() if listener else None)
-    store = distributed.TCPStore(
+    store = distributed.TCPStore(  # type: ignore[attr-defined]
         host, port, workers, is_master=not rank, master_listen_fd=listener.detach() if listener else None
     )
     distributed.init_process_group(backend, store=store, rank=rank, world_size=workers)

@@ -92,7 +92,7 @@ class _MedianRule(FIFOScheduler):
     """Seeds, unlike epochs, are comparable between any two settings of any model."""
 
     def __init__(self, seeds: int, stored: list[Trial]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.seeds = seeds
         self.scores = {str(number): trial.scores for number, trial in enumerate(stored)}
 

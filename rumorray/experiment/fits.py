@@ -43,6 +43,7 @@ class DataChoice:
     split: SplitKind
     split_seed: int
     needs_dev: bool
+    augment: str | None = None  # the digest of further training threads
 
     def __hash__(self) -> int:
         return hash((self.train.digest, self.test.digest, self.split, self.split_seed))
@@ -65,7 +66,7 @@ class Setup:
     @cached_property
     def version(self) -> str:
         data = self.data
-        digests = data.train.digest, data.test.digest, data.train.name == data.test.name
+        digests = data.train.digest, data.test.digest, data.train.name == data.test.name, data.augment
         model = self.implementation, self.settings, self.inputs, self.fingerprint, self.workers
         return key_of(digests, data.split, data.split_seed, self.history, model)
 

@@ -1,9 +1,11 @@
 """From a choice of data to its threads."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from rumorray.data.dataset import read_corpus
 from rumorray.data.splits import Fold, split, transfer
+from rumorray.enrich.augment import augmented
 from rumorray.experiment.fits import DataChoice
 from rumorray.storage import Location
 
@@ -16,6 +18,10 @@ def folds_of(data: DataChoice, home: Location) -> list[Fold]:
         split(read_corpus(home, info), data.split, data.split_seed, needs_dev=data.needs_dev and not is_transfer)
         for info in ([data.train, data.test] if is_transfer else [data.train])
     ]
-    if is_transfer:
-        return [transfer(folds[0][0], folds[1][0], data.split_seed, needs_dev=data.needs_dev)]
-    return folds[0]
+    plain = [transfer(folds[0][0], folds[1][0], data.split_seed, needs_dev=data.needs_dev)] if is_transfer else folds[0]
+    if data.augment is None:
+        return plain
+    return [
+        replace(fold, train=augmented(fold.train, data.augment, home, [fold.dev, *fold.tests.values()]))
+        for fold in plain
+    ]

@@ -1,12 +1,14 @@
 """From a job to the cells that it asks for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Any, TypeVar
 
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import SplitKind, default_split, scored_parts, split_obstacle
+from rumorray.enrich.augment import Augment, prepare
 from rumorray.errors import UnavailableError
 from rumorray.experiment.fits import Cell, DataChoice, Score, Setup, as_json, code_fingerprint
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
@@ -14,6 +16,8 @@ from rumorray.models import own_code
 from rumorray.models.registry import find_spec
 from rumorray.models.spec import ModelSpec, Resources, Settings
 from rumorray.storage import Location
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class _Expansion:
     specs: dict[str, ModelSpec]
     code: dict[str, own_code.Snapshot]
     datasets: dict[str, DatasetInfo]
-    _inputs: dict[tuple[str, str, str], tuple[dict[str, str], str | None]] = field(default_factory=dict)
+    _obtained: dict[Hashable, tuple[Any, str | None]] = field(default_factory=dict)
 
     def requests(self, grid: Grid) -> Iterator[Request]:
         for train_name, test_name in grid.pairs:
@@ -72,23 +76,22 @@ class _Expansion:
                 yield from self._of_model(grid, entry, DataChoice(train, test, split, grid.split_seed, needs_dev))
 
     def _of_model(self, grid: Grid, entry: ModelEntry, data: DataChoice) -> Iterator[Request]:
-        spec = self.specs[entry.name]
+        spec, code, augment = self.specs[entry.name], self.code[entry.name], grid.augment_of(entry)
         settings = spec.resolve(data.train.family, entry.settings, entry.label)
         chosen = settings.model_dump(mode="json")
         usual = spec.resolve(data.train.family, {}, entry.label).model_dump(mode="json")
-        changes = {name: value for name, value in chosen.items() if value != usual[name]}
-        overrides = as_json(changes | ({"workers": entry.workers} if entry.workers > 1 else {}))
+        overrides = _overrides(chosen, usual, entry.workers, augment)
         obstacle = _obstacle(spec, data.train, data.test, data.split)
         inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
-        code = self.code[entry.name]
+        if augment and not obstacle:
+            digest, lacking = self._obtain_rows(augment, data.train)
+            data, unavailable = replace(data, augment=digest), unavailable or lacking
         with own_code.pinned(code):
             fingerprint = code_fingerprint(spec.implementation)
+        prior = Setup(data, "prior", spec.implementation, chosen, inputs, fingerprint, entry.workers, entry.name, code)
         place = data.train.name, data.test.name, data.split, data.split_seed
         for history in grid.history:
-            used_history = "prior" if "history" in spec.ignores else history
-            setup = Setup(
-                data, used_history, spec.implementation, chosen, inputs, fingerprint, entry.workers, entry.name, code
-            )
+            setup = prior if "history" in spec.ignores else replace(prior, history=history)
             for part, deadline in product(scored_parts(data.test, data.split) or ["test"], grid.deadlines):
                 cell = Cell(*place, part, history, deadline, entry.label, entry.name, overrides)
                 reason = obstacle or _deadline_obstacle(spec, data.test, deadline)
@@ -96,12 +99,32 @@ class _Expansion:
 
     def _obtain_inputs(self, model: str, settings: Settings, dataset: DatasetInfo) -> tuple[dict[str, str], str | None]:
         key = model, settings.model_dump_json(), dataset.name
-        if key not in self._inputs:
+        return self._once(key, lambda: settings.inputs(dataset, self.home), {})
+
+    def _obtain_rows(self, augment: Augment, dataset: DatasetInfo) -> tuple[str, str | None]:
+        # Rows that cannot be had still need a digest, or a plain fit's result would answer for them.
+        return self._once((augment, dataset.name), lambda: prepare(augment, dataset, self.home), "unavailable")
+
+    def _once(self, key: Hashable, obtain: Callable[[], T], stand_in: T) -> tuple[T, str | None]:
+        """What was obtained, or else the stand-in and why."""
+        if key not in self._obtained:
             try:
-                self._inputs[key] = settings.inputs(dataset, self.home), None
+                self._obtained[key] = obtain(), None
             except UnavailableError as error:
-                self._inputs[key] = {}, str(error)
-        return self._inputs[key]
+                self._obtained[key] = stand_in, str(error)
+        return self._obtained[key]
+
+
+def _overrides(chosen: dict[str, Any], usual: dict[str, Any], workers: int, augment: Augment | None) -> str:
+    """All that sets a cell's model apart from the one that its name alone would give."""
+    changes = {name: value for name, value in chosen.items() if value != usual[name]}
+    if workers > 1:
+        changes["workers"] = workers
+    if augment:
+        options = augment.model_dump(exclude_defaults=True, exclude={"languages", "datasets"})
+        sources = "+".join([*augment.languages, *augment.datasets])
+        changes["augment"] = " ".join([sources, *(f"{name}:{value}" for name, value in options.items())])
+    return as_json(changes)
 
 
 def _obstacle(spec: ModelSpec, train: DatasetInfo, test: DatasetInfo, split: SplitKind) -> str | None:

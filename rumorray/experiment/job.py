@@ -22,6 +22,7 @@ from pydantic import (
 from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
 from rumorray.data.splits import SplitKind
+from rumorray.enrich.augment import Augment
 from rumorray.errors import UserError, invalid, unknown
 from rumorray.models.own_code import locate
 
@@ -63,7 +64,14 @@ def _range_or_choices(given: Any) -> Any:
 Space = dict[str, Annotated[Bounds | list[Any], BeforeValidator(_range_or_choices)]]
 
 
-class ModelEntry(BaseModel):
+class _Keys(BaseModel):
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keys that do not just stand at their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+
+class ModelEntry(_Keys):
     """A model's name, or a mapping of `name`, the optional keys below and the model's settings."""
 
     model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
@@ -71,6 +79,7 @@ class ModelEntry(BaseModel):
     name: str
     label: str
     workers: PositiveInt = 1
+    augment: Augment | None = None
     search: Space | None = None
 
     @model_validator(mode="before")
@@ -99,7 +108,7 @@ class Published(BaseModel):
     scores: dict[Literal["accuracy", "macro_f1", "f1"], dict[str, dict[str, float]]]
 
 
-class Grid(BaseModel):
+class Grid(_Keys):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     datasets: Several[str] = []
@@ -112,6 +121,7 @@ class Grid(BaseModel):
     device: Device = "auto"
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 1
     reported: list[Published] = []
+    augment: Augment | None = None
     search: Space | None = None
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 30
 
@@ -130,13 +140,16 @@ class Grid(BaseModel):
         try:
             return cls.model_validate(content, context=folder)
         except ValidationError as error:
-            keys = [*cls.model_fields, *Published.model_fields, *Bounds.model_fields, "include", "grids"]
+            keys = [
+                "include",
+                "grids",
+                *(key for kind in (cls, Published, Bounds, Augment) for key in kind.model_fields),
+            ]
             raise invalid(subject, error, keys) from error
 
-    @property
-    def given(self) -> dict[str, Any]:
-        """The keys that do not just stand at their defaults."""
-        return {key: value for key, value in self if key in self.model_fields_set}
+    def augment_of(self, entry: ModelEntry) -> Augment | None:
+        """A model's own `augment`, even a null one, stands before the grid's."""
+        return entry.augment if "augment" in entry.given else self.augment
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from rumorray.models.own_code import locate
 from rumorray.models.registry import find_spec
 
 _LIST_KEYS = ("splits", "history", "deadlines")
-_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer", "trials")
+_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer", "augment", "trials")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Overrides:
             for key in (name, f"{entry.label}.{name}")
             if key in self.settings
         }
-        return dict(entry) | chosen
+        return entry.given | chosen
 
 
 def _setting_names(entry: ModelEntry) -> list[str]:

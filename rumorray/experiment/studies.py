@@ -66,7 +66,7 @@ class Study:
 
     def first_points(self, stored: Sequence[Trial]) -> list[Point]:
         """The untuned settings if they lie in the space, and then all of it if the trials suffice."""
-        untuned = {name: self._position(name) for name in self.space}
+        untuned: Point = {name: self._position(name) for name in self.space}
         points = [] if None in untuned.values() else [untuned]
         if self.size <= self.grid.trials:
             every = (

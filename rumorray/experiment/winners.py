@@ -29,7 +29,7 @@ def write_job(file: Path, winners: Sequence[tuple[Study, Trial]]) -> None:
 
 def _grid(study: Study, trial: Trial, folder: Path) -> dict[str, Any]:
     [entry] = study.grid.models
-    model = entry.model_dump(mode="json", exclude_defaults=True, exclude={"search"}) | trial.settings
+    model = entry.model_dump(mode="json", exclude_unset=True, exclude={"search"}) | trial.settings
     model["label"] = f"{entry.label}-tuned"
     if Path(entry.name).is_relative_to(folder) and ".py:" in entry.name:
         model["name"] = str(Path(entry.name).relative_to(folder))  # so that the two can move together

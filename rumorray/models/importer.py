@@ -26,7 +26,8 @@ class _Importer:
         self.sources: dict[str, Source] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if (source := self.sources.get(name)) is None:
+        # A target is being reloaded by the user, who expects the file as it is now.
+        if target or (source := self.sources.get(name)) is None:
             return None
         spec = ModuleSpec(name, self, origin=str(source.file), loader_state=source)  # type: ignore[arg-type]
         spec.has_location = True

@@ -67,7 +67,8 @@ class Team:
         anywhere = present if all(present) else self.has_gradient.tolist()
         for weights, gradient, has_gradient in zip(self.parameters, self.gradients, anywhere, strict=True):
             weights.grad = gradient.view_as(weights).to(weights.dtype) if has_gradient else None
-        return self.loss[0].clone()
+        whole_loss: Tensor = self.loss.sum()
+        return whole_loss
 
     def ask_leader(self, question: Callable[[], float]) -> float:
         """One answer for all, since workers that disagreed on going on would wait for each other for ever."""

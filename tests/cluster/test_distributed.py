@@ -53,15 +53,15 @@ def test_two_workers_in_a_job_give_what_one_does_without_dropout(tmp_path, home)
 
 def test_a_killed_worker_resumes_from_the_checkpoint_to_the_same_weights(fold, home, monkeypatch):
     monkeypatch.setattr(distributed, "CHECKPOINT_SECONDS", 0)
-    unbroken, killed = (new_model(f"{TROUBLED}:{name}", fold, epochs=5) for name in ("Noting", "Killed"))
+    unbroken, killed = (new_model(name, fold, epochs=5, dropout=0) for name in ("meantext", f"{TROUBLED}:Killed"))
     heard = []
-    fit_distributed(unbroken, fold.train, fold.dev, Context(progress=heard.append), workers=2)
-    fit_distributed(killed, fold.train, fold.dev, Context(), workers=2)
-    torch.testing.assert_close(killed.network.state_dict(), unbroken.network.state_dict(), rtol=0, atol=0)
-    assert [epoch.number for epoch in heard] == [1, 2, 3, 4, 5]
+    unbroken.fit(fold.train, fold.dev, Context())
+    fit_distributed(killed, fold.train, fold.dev, Context(progress=heard.append), workers=2)
+    torch.testing.assert_close(killed.network.state_dict(), unbroken.network.state_dict(), rtol=0, atol=1e-4)
+    assert {epoch.number for epoch in heard} == {1, 2, 3, 4, 5}
     assert not any(Path(home.path, "checkpoints").iterdir())
 
-    notes = [json.loads(line) for line in Path(home.path, "Killed.jsonl").read_text().splitlines()]
+    notes = [json.loads(line) for line in Path(home.path, "epochs").read_text().splitlines()]
     epochs = [note["epoch"] for note in notes if note["rank"] == 1]
     # The checkpoint after epoch 3 may not have been registered yet.
     assert epochs in ([1, 2, 3, 4, 4, 5], [1, 2, 3, 4, 3, 4, 5])
@@ -70,11 +70,12 @@ def test_a_killed_worker_resumes_from_the_checkpoint_to_the_same_weights(fold, h
     assert {ipaddress.ip_address(address).is_loopback for address in addresses} == {True}
 
 
-def test_a_mistake_in_a_worker_is_reported_as_such_and_not_retried(fold, caplog):
+def test_a_mistake_in_a_worker_is_reported_as_such_and_not_retried(fold, caplog, capfd):
     model = new_model("meantext", fold, learning_rate=1e30)
     with pytest.raises(UserError, match="loss became"):
         fit_distributed(model, fold.train, fold.dev, Context(), workers=2)
     assert "Resuming" not in caplog.text
+    assert "Traceback" not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Networks that note what a Ray Train worker finds, or die there."""
+"""A network that notes what a Ray Train worker finds, and dies there."""
 
 import json
 import os
@@ -12,11 +12,10 @@ from rumorray.models.psa.model import MeanText
 from rumorray.models.psa.spec import MEANTEXT
 
 
-class Noting(MeanText):
-    """Notes each epoch that a worker starts, with its first random number. The last worker may die, once."""
+class Killed(MeanText):
+    """Notes each epoch that a worker starts, with its first random number. The second dies in epoch 4, once."""
 
     spec = MEANTEXT
-    fatal_epoch = None
 
     def fit(self, train, dev, context):
         self.context, self.folder = context, Path(context.home.path)
@@ -30,7 +29,7 @@ class Noting(MeanText):
         if not self.is_noted:
             self.is_noted = True
             self.note()
-        if self.epoch == self.fatal_epoch and self.context.rank == 1 and not (self.folder / "crashed").exists():
+        if self.epoch == 4 and self.context.rank == 1 and not (self.folder / "crashed").exists():
             (self.folder / "crashed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().loss(batch, targets)
@@ -42,9 +41,5 @@ class Noting(MeanText):
             "random": torch.rand(()).item(),
             "addresses": [socket.laddr.ip for socket in psutil.Process().net_connections()],
         }
-        with (self.folder / f"{type(self).__name__}.jsonl").open("a") as epochs:
+        with (self.folder / "epochs").open("a") as epochs:
             print(json.dumps(seen), file=epochs)
-
-
-class Killed(Noting):
-    fatal_epoch = 4

@@ -35,6 +35,9 @@ def test_a_job_as_people_type_it(tmp_path):
         ("datasets: [demo]\nmodels: [a, {name: a, epochs: 2}]", "two models are labelled 'a'"),
         ("datasets: [demo]\nmodels: [a]\nsplits: [random]", "'published', 'event'"),
         ("datasets: [demo]\nmodels: [a]\ndeadlines: [60]", "a deadline is"),
+        ("datasets: [demo]\nmodels: [{name: a, workers: 0}]", "workers = 0"),
+        ("datasets: [demo]\nmodels: [a]\naugment: {language: nl}", "Did you mean 'languages'"),
+        ("grids: [demo]", "`grids` should be a list"),
         ("include: [job.yaml]", "includes itself"),
     ],
 )
@@ -59,6 +62,11 @@ def test_overrides_drop_included_grids_that_they_empty(tmp_path):
     (tmp_path / "both.yaml").write_text("include: [one.yaml, two.yaml]")
     [grid] = Overrides(models=["random"]).applied_to(load_job(tmp_path / "both.yaml")).grids
     assert [entry.name for entry in grid.models] == ["random"]
+
+
+def test_listed_grids_share_the_files_other_keys(tmp_path):
+    grids = load_job(write_job(tmp_path, seeds=4, grids=[{"models": ["random"]}, {"seeds": 2}])).grids
+    assert [(grid.models[0].name, grid.seeds) for grid in grids] == [("random", 4), ("majority", 2)]
 
 
 def test_a_setting_that_no_model_has_is_refused():

@@ -131,7 +131,7 @@ def test_the_fingerprint_covers_all_that_the_package_offers_a_model(tmp_path, mo
     [
         ("other.py:Mine", "", "there is no file .*other.py"),
         ("mine.py", "", "mine.py:MyModel"),
-        ("mine.py:Min", "class Mine: ...", "Did you mean 'Mine'"),
+        ("mine.py:Other", "class Mine: ...", "Choose from: Mine"),
         ("mine.py:Mine", "\nclass Mine(:", r"mine.py, line 2"),
         ("mine.py:Mine", "\nimport absent", r"mine.py, line 2: ModuleNotFoundError"),
         ("mine.py:Mine", "import rumorray\nclass Mine(rumorray.Model): ...", "has yet to define fit, load"),
