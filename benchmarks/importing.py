@@ -62,10 +62,10 @@ def main(size=TARGET_POSTS):
         print(f"{size:,} source posts, {file.stat().st_size / 1e6:.0f} MB of CSV")
         for name, options in (("inferred", ()), ("plain", ("--no-infer-events",))):
             run = measure(*RUMORRAY, "data", "import", file, "--name", name, *options, sample_every=0.5)
-            allowed = TARGET_SECONDS * size / TARGET_POSTS
+            target = f", {run.seconds / TARGET_SECONDS:.2f} of the target's time" if size == TARGET_POSTS else ""
             print(
-                f"{'without' if options else 'with'} event inference: {run.seconds:.1f} s, {size / run.seconds:,.0f} "
-                f"posts/s, {run.peak_gb:.2f} GB, {run.seconds / allowed:.2f} of the target's time"
+                f"{'without' if options else 'with'} event inference: {run.seconds:.1f} s, "
+                f"{size / run.seconds:,.0f} posts/s, {run.peak_gb:.2f} GB{target}"
             )
         precision, recall, _ = b_cubed(stories, rumorray.load_corpus("inferred").events)
         print(f"planted stories: B-cubed precision {precision:.2f}, recall {recall:.2f}")

@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -66,6 +67,8 @@ def without(values: pa.Array, dropped: Mask) -> pa.Array:
 
 def strings_of(values: Sequence[Any]) -> pa.Array:
     """Python values as text."""
+    with suppress(pa.ArrowException, UnicodeEncodeError):
+        return pa.array(values, STRING)
     texts = [value if type(value) is str or value is None else _spelt(value) for value in values]
     try:
         return pa.array(texts, STRING)
@@ -91,6 +94,8 @@ def strings_of_array(values: pa.Array) -> pa.Array:
 
 
 def _spelt(value: Any) -> str | None:
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float):
         if value != value:
             return None

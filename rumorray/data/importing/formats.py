@@ -137,11 +137,11 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Cells]:
         with zipfile.ZipFile(path) as zipped:
             if sum(entry.file_size for entry in zipped.infolist()) > MOST_UNPACKED_BYTES:
                 raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
-    with CalamineWorkbook.from_path(path, load_merged_cells=True) as book:
+    with CalamineWorkbook.from_path(path) as book:
         names = [name for name in book.sheet_names if name_key(name) == name_key(layout.sheet or name)]
         if not names:
             raise unknown("sheet", layout.sheet or "", book.sheet_names)
-        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in names}
+        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     headers = {name: place for name, rows in sheets.items() if (place := _header_place(rows, layout)) is not None}
     if not headers:
         widest = max(sheets[names[0]][:MOST_TITLE_ROWS], key=lambda row: sum(map(bool, row)), default=[])

@@ -41,8 +41,8 @@ def read_objects(path: Path, lines: Iterator[str], *, one_a_line: bool) -> Itera
 
 
 def _values(objects: list[dict[str, Any]], keys: list[str]) -> list[Any]:
-    values: list[Any] = [None] * len(objects)
-    for key in keys:
+    values = [each.get(keys[0]) for each in objects]
+    for key in keys[1:]:
         values = [each.get(key, value) for each, value in zip(objects, values, strict=True)]
     return values
 
@@ -53,7 +53,8 @@ def _lines(lines: Iterator[str]) -> Iterator[Entry]:
             yield Reject(number, NOT_UTF8, line)
         elif content := line.strip().removeprefix("\ufeff"):
             try:
-                yield from (_entry(number, each) for each in unpack(json.loads(content)))
+                for each in unpack(json.loads(content)):
+                    yield _entry(number, each)
             except (ValueError, RecursionError):
                 yield Reject(number, "is not a whole JSON object", line)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
+from rumorray.data.dataset import Metric
 from rumorray.data.importing import values
 from rumorray.data.importing.delimited import read_lines
 from rumorray.data.importing.findings import Findings, counted, some
@@ -66,7 +67,8 @@ def _checkthat(path: Path) -> Findings:
     tweets = posts["post_id"].combine_chunks()
     rounded = tweets.filter(values.are_rounded(tweets)).to_pylist()
     notes = [f"Ids rounded by a spreadsheet, so never merged or looked up: {some(rounded)}"] if rounded else []
-    metric = next((task.metric for task in SUBTASKS.values() if task.stem.lower() in path.name.lower()), "accuracy")
+    tasks = [task for task in SUBTASKS.values() if task.stem.lower() in path.name.lower()]
+    metric: Metric = tasks[0].metric if tasks else "accuracy"
     return _folded(Findings(posts, notes=notes, may_infer_events=False, metric=metric))
 
 

@@ -27,7 +27,7 @@ def _posts(value: Object) -> list[Any]:
     if "text" in value or "full_text" in value:
         if "id_str" in value or "in_reply_to_status_id" in value or _is_object(value.get("user"), "screen_name"):
             return [_plain(value) | _from_v1(value)]
-        if "id" in value and (not _ONLY_IN_V2.isdisjoint(value) or {"author_id", "created_at"} <= value.keys()):
+        if "id" in value and (not _ONLY_IN_V2.isdisjoint(value) or ("author_id" in value and "created_at" in value)):
             return [_plain(value) | _from_v2(value, value.get("author"))]
         return [value]
     data = value.get("data")
