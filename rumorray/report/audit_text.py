@@ -18,6 +18,10 @@ def audit_text(audit: Audit, width: int = _WIDEST) -> str:
     width = min(max(width, _NARROWEST), _WIDEST)
     blocks = ["".join(_wrapped(line, width, "", "  ") for line in _overview(audit))]
     blocks += [f"{title}\n{render(table, 'table')}" for title, table in _tables(audit) if len(table)]
+    if (audit.probes["p_value"].notna() & ~audit.probes["shortcut"]).any():
+        blocks[-1] += _wrapped(
+            "unproven: ahead here, but on other unseen events no more than luck allows.", width, "", ""
+        )
     if audit.notes:
         blocks.append("Notes\n" + "".join(_wrapped(note, width, "- ", "  ") for note in audit.notes))
     blocks.append("Findings, worst first\n" if audit.findings else "No findings: none of the checks found a fault.\n")
@@ -52,7 +56,8 @@ def _tables(audit: Audit) -> Iterator[tuple[str, pd.DataFrame]]:
     events = audit.events.head(5)
     yield "Largest events", events.drop(columns="keyword_threads").assign(purity=events["purity"].map("{:.0%}".format))
     keywords = audit.keywords[audit.keywords["kind"] == "label"].head(_MOST_ROWS)
-    yield "Phrases that go with a label", keywords.drop(columns="kind").rename(columns={"with_label": "with label"})
+    keywords = keywords.drop(columns=["kind"] if audit.statistics.events else ["kind", "events"])
+    yield "Phrases that go with a label", keywords.rename(columns={"with_label": "with label"})
     if audit.collections["collection"].nunique() > 1:
         collections = audit.collections.nlargest(_MOST_ROWS, "threads").sort_index().round(1)
         yield "Collections (interactions and hours are medians)", collections

@@ -12,12 +12,18 @@ _MOST_POINTS = 2_000
 _TENDENCY_BINS = 10
 
 
-def event_table(subject: Subject) -> pd.DataFrame:
-    """Each event's labelled threads and commonest label, largest first."""
-    counts = subject.labelled.groupby(["event", "label"]).size().rename("with_label").reset_index()
-    counts["threads"] = counts.groupby("event")["with_label"].transform("sum")
-    events = counts.sort_values(["threads", "with_label"], ascending=False, kind="stable").drop_duplicates("event")
-    return events.assign(purity=events["with_label"] / events["threads"])
+def commonest_labels(subject: Subject, column: str) -> pd.DataFrame:
+    """The labelled threads and commonest label of each event, publisher or collection, largest first."""
+    counts = subject.labelled.groupby([column, "label"]).size().rename("with_label").reset_index()
+    counts["threads"] = counts.groupby(column)["with_label"].transform("sum")
+    groups = counts.sort_values(["threads", "with_label"], ascending=False, kind="stable").drop_duplicates(column)
+    return groups.assign(purity=groups["with_label"] / groups["threads"])
+
+
+def purity(groups: pd.DataFrame) -> float | None:
+    """In those of `commonest_labels`' groups that have several threads, the share that carries that label."""
+    shared = groups[groups["threads"] > 1]
+    return float(shared["with_label"].sum() / shared["threads"].sum()) if len(shared) else None
 
 
 def event_sizes(events: pd.DataFrame) -> pd.DataFrame:
@@ -26,8 +32,7 @@ def event_sizes(events: pd.DataFrame) -> pd.DataFrame:
 
 def statistics(subject: Subject, events: pd.DataFrame, parts: dict[str, int]) -> Statistics:
     corpus, threads = subject.corpus, subject.threads
-    shared = events[events["threads"] > 1]
-    purity = shared["with_label"].sum() / shared["threads"].sum() if len(shared) else None
+    share = purity(events)
     labels = np.bincount(corpus.targets[corpus.targets >= 0], minlength=len(corpus.labels))
     return Statistics(
         threads=len(threads),
@@ -35,8 +40,8 @@ def statistics(subject: Subject, events: pd.DataFrame, parts: dict[str, int]) ->
         labels=dict(zip(corpus.labels, labels.tolist(), strict=True)),
         parts=parts,
         events=threads["event"].nunique() or None,
-        labelling=None if purity is None else "event-level" if purity >= _EVENT_LEVEL_PURITY else "post-level",
-        purity=purity,
+        labelling=None if share is None else "event-level" if share >= _EVENT_LEVEL_PURITY else "post-level",
+        purity=share,
         publishers=threads["publisher"].nunique() or None,
         users=pc.count_distinct(corpus.column("publisher")).as_py() or None,
         repeated=len(threads) - len(np.unique(subject.copies)),

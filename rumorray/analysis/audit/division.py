@@ -26,6 +26,7 @@ class Division:
     # What probes train and are scored on, in each fold. All of these threads are labelled.
     trials: list[tuple[Ints, Ints]]
     scored_part: str = "test"
+    is_probed: bool = True  # whether `trials` are of these folds, and not of a stand-in
     notes: tuple[str, ...] = ()
 
     def pairs(self) -> dict[tuple[str, str], list[tuple[Ints, Ints]]]:
@@ -50,7 +51,8 @@ def divide(corpus: Corpus, info: DatasetInfo, kind: SplitKind | None, seed: int)
             return Division("published", [parts], [(train, test)], scored)
         drawn = _usual(corpus, info, seed)
         note = f"The published parts have no labelled test rows, so the probes use the `{drawn.kind}` split."
-        return Division("published", [parts], drawn.trials, notes=(note,) if drawn.kind else drawn.notes)
+        notes = (note,) if drawn.kind else drawn.notes
+        return Division("published", [parts], drawn.trials, is_probed=False, notes=notes)
     if kind is None:
         return _usual(corpus, info, seed)
     if obstacle := split_obstacle(info, kind):

@@ -30,7 +30,7 @@ def examine(
     probes = probe_table(subject, division)
     shared, duplicates = leaks.shared_events(subject, division), leaks.duplicates(subject, division)
     overlaps, conflicts = leaks.overlaps(subject, division, others), labelling.conflicts(subject)
-    events, keywords = description.event_table(subject), Keywords.of(subject)
+    events, keywords = description.commonest_labels(subject, "event"), Keywords.of(subject)
     marked = keywords.of_events(events)
     telling, label_keywords = keywords.telling(marked), keywords.label_rows()
     suspects = labelling.suspects(subject, keywords.phrases, telling)
@@ -75,7 +75,7 @@ def _limits(subject: Subject, division: Division) -> Iterator[str]:
     has_events = subject.threads["event"].notna().any()
     if not has_events:
         yield "There are no events, so threads count as independent, and a story in two parts shows only by its copies."
-    if not division.trials:
+    if not (division.trials and division.is_probed):
         return
     part, scored = division.scored_part, np.concatenate([test for _, test in division.trials])
     targets, labels = subject.corpus.targets[scored], subject.corpus.labels

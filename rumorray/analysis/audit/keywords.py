@@ -10,11 +10,11 @@ from scipy.special import bdtrc
 from rumorray.analysis.audit.phrases import FEWEST_THREADS, Phrases
 from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, membership, presence_p_values, tail_bound
 from rumorray.analysis.audit.subject import Subject
-from rumorray.data.arrays import Ints
+from rumorray.data.arrays import Floats, Ints
 
-PURE = 0.9  # the share of one label in an event that counts as having one label
+_PURE = 0.9  # the share of one label in an event that counts as having one label
 _LEAST_OVERLAP = 0.4  # Dice's coefficient between an event's threads and its keyword's
-_LEAST_LIFT = 0.5  # how far a phrase takes a label's share from the usual one towards certainty
+_LEAST_LIFT, _LEAST_EVENT_LIFT = 0.5, 0.85
 _MOST_CANDIDATES, _MOST_SHOWN = 300, 25
 
 
@@ -33,7 +33,7 @@ class Keywords:
         return cls(subject, phrases, by_label)
 
     def of_events(self, events: pd.DataFrame) -> pd.DataFrame:
-        """Those of `event_table`'s rows that a phrase marks, with the phrase that marks each best."""
+        """Those events, from `commonest_labels`, that a phrase marks, with the phrase that marks each best."""
         large = events[events["threads"] >= FEWEST_THREADS]
         rows = pd.Index(large["event"]).get_indexer(pd.Index(self.subject.labelled["event"]))
         sizes, totals = large["threads"].to_numpy(), self.phrases.counts
@@ -44,7 +44,7 @@ class Keywords:
         luck = tail_bound(hits, sizes[event], totals[phrase] / max(len(rows), 1)) * len(large) * self.phrases.tried
         score = overlap * self.phrases.appeal(phrase)
         marks = pd.DataFrame({"row": event, "phrase": phrase, "keyword_threads": hits.astype(int), "score": score})
-        marks = marks[(overlap >= _LEAST_OVERLAP) & (luck <= FALSE_ALARM_RATE)]
+        marks = marks[(overlap >= _LEAST_OVERLAP) & (2 * hits > totals[phrase]) & (luck <= FALSE_ALARM_RATE)]
         best = marks.sort_values(["row", "score", "phrase"], ascending=[True, False, True]).drop_duplicates("row")
         return large.iloc[best["row"]].assign(
             phrase=best["phrase"].to_numpy(),
@@ -53,24 +53,23 @@ class Keywords:
         )
 
     def telling(self, marked: pd.DataFrame) -> pd.DataFrame:
-        """The marked events that have one label, or none if luck explains that so many do."""
-        sizes, pure = marked["threads"].to_numpy(), marked["purity"].to_numpy() >= PURE
+        """The marked events with one label that their keyword gives away, or none if so many have one only by luck."""
+        sizes, pure = marked["threads"].to_numpy(), marked["purity"].to_numpy() >= _PURE
         shares = self.subject.labelled["label"].value_counts(normalize=True).to_numpy()
-        luck = bdtrc(np.ceil(PURE * sizes)[:, None] - 1, sizes[:, None], shares).sum(axis=1).clip(1e-300, 1)
+        luck = bdtrc(np.ceil(_PURE * sizes)[:, None] - 1, sizes[:, None], shares).sum(axis=1).clip(1e-300, 1)
         # Bet half of one's stake on each event being pure, at the odds of labels dealt at random.
         winnings = np.log(0.5 + 0.5 * pure / luck).sum()
-        return marked[pure & (winnings >= -np.log(FALSE_ALARM_RATE))]
+        specific = self._lift(marked["phrase"].to_numpy(), self._numbers(marked["label"])) >= _LEAST_EVENT_LIFT
+        return marked[pure & specific & (winnings >= -np.log(FALSE_ALARM_RATE))]
 
     def event_rows(self, telling: pd.DataFrame) -> pd.DataFrame:
         shown = telling.head(_MOST_SHOWN)
-        labels = pd.Index(self.subject.corpus.labels).get_indexer(pd.Index(shown["label"]))
-        return self._rows(shown["phrase"].to_numpy(), labels).assign(kind="event")
+        return self._rows(shown["phrase"].to_numpy(), self._numbers(shown["label"])).assign(kind="event")
 
     def label_rows(self) -> pd.DataFrame:
         """Phrases that go with a label in more events than luck explains, each adding threads to those before it."""
         subject, cells = self.subject, self.by_label.tocoo()
-        usual = np.bincount(subject.corpus.targets[subject.labelled.index]) / max(len(subject.labelled), 1)
-        lift = (cells.data / self.phrases.counts[cells.col] - usual[cells.row]) / (1 - usual[cells.row]).clip(1e-9)
+        lift = self._lift(cells.col, cells.row)
         strong = np.flatnonzero((lift >= _LEAST_LIFT) & (cells.data >= FEWEST_THREADS))
         if len(strong):
             present = self.phrases.present[:, cells.col[strong]][subject.labelled.index.get_indexer(subject.distinct)]
@@ -85,6 +84,19 @@ class Keywords:
     def threads_with(self, phrases: Ints) -> int:
         """How many threads hold any of them."""
         return int(np.count_nonzero(np.diff(self.phrases.present[:, phrases].indptr)))
+
+    def _numbers(self, labels: pd.Series) -> Ints:
+        return pd.Index(self.subject.corpus.labels).get_indexer(pd.Index(labels))
+
+    def _with_label(self, phrases: Ints, labels: Ints) -> Ints:
+        return np.asarray(self.by_label[labels, phrases] if len(phrases) else (), dtype=np.int64)
+
+    def _lift(self, phrases: Ints, labels: Ints) -> Floats:
+        """How far each phrase takes its label's share from the usual one towards certainty."""
+        targets = self.subject.corpus.targets[self.subject.labelled.index]
+        usual = np.bincount(targets)[labels] / max(len(targets), 1)
+        shares = self._with_label(phrases, labels) / self.phrases.counts[phrases]
+        return np.asarray((shares - usual) / (1 - usual).clip(1e-9))
 
     def _holders(self, phrases: Ints) -> list[Ints]:
         columns = self.phrases.present[:, phrases].tocsc()
@@ -106,7 +118,7 @@ class Keywords:
                 "keyword": [self.phrases.spelled(number) for number in phrases],
                 "label": [self.subject.corpus.labels[number] for number in labels],
                 "threads": self.phrases.counts[phrases],
-                "with_label": [int(self.by_label[cell]) for cell in zip(labels, phrases, strict=True)],
+                "with_label": self._with_label(phrases, labels),
                 "events": [len(np.unique(events[threads])) for threads in self._holders(phrases)],
             }
         )

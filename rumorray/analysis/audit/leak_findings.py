@@ -1,4 +1,4 @@
-"""Findings about the split. They are counts, not estimates, so no test of significance applies."""
+"""Findings about what the parts of a split share, and how they differ."""
 
 import math
 from collections.abc import Iterator
@@ -10,8 +10,9 @@ from rumorray.analysis.audit.clues import missing
 from rumorray.analysis.audit.division import Division
 from rumorray.analysis.audit.probes import looked_up
 from rumorray.analysis.audit.result import Finding
+from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, tail_bound
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import counted, finding, first_few, quoted
+from rumorray.analysis.audit.wording import counted, finding, first_few, headway, quoted
 from rumorray.data.splits import TEST_PARTS
 
 _DEV_HARM = 0.25  # a leak that touches dev misleads choices, and does not teach the answers
@@ -21,28 +22,32 @@ _LEAST_SHIFT, _FEWEST_SHIFTED = 0.5, 20
 def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -> Iterator[Finding]:
     if shared.empty:
         return
-    weights, sentences = {}, []
+    weights, sentences = {}, {}
     for (part, other), events in shared.groupby(["part", "other_part"], sort=False):
         sizes = [len(division.threads_in(str(name))) for name in (part, other)]
         counts = [int(events[column].sum()) for column in ("threads", "other_threads")]
         direct = other == "train" and part in TEST_PARTS
         weights[part, other] = counts[0] / sizes[0] if direct else _DEV_HARM * max(np.divide(counts, sizes))
-        sentences.append(
+        sentences[part, other] = (
             f"{counts[0]:,} of {sizes[0]:,} {part} threads and {counts[1]:,} of {sizes[1]:,} {other} threads belong to "
             f"{counted(len(events), 'shared event')} ({first_few(map(quoted, events['event']), ', ')}"
             f"{', ...' if len(events) > 3 else ''})."
         )
-    advice = "Choose epochs and settings only by threads of other events, as `rumorray run` does."
-    if (division.scored_part, "train") in weights and division.trials:
+    if (scored := (division.scored_part, "train")) in weights and division.is_probed:
         accuracy, chance = _recalled(subject, division)
         # Where events say little of the label, sharing them does less harm.
-        weights[division.scored_part, "train"] *= max((accuracy - chance) / max(1 - chance, 1e-9), 0.1)
-        sentences[1:] = [f"Looking up each event's label in train scores {accuracy:.1%}, where chance is {chance:.1%}."]
-    if any(other == "train" for _, other in weights):
-        advice = "Use the `event` or `event-cv` split, which keeps each event in one part."
+        weights[scored] *= max(headway(accuracy, chance), 0.1)
+        sentences[scored] += f" Looking up their labels in train scores {accuracy:.1%}, where chance is {chance:.1%}."
     part, other = max(weights, key=weights.__getitem__)
-    title = f"The {part} and {other} parts share events"
-    yield finding("shared_events", weights[part, other], title, " ".join(sentences), advice)
+    yield finding(
+        "shared_events",
+        weights[part, other],
+        f"The {part} and {other} parts share events",
+        sentences[part, other],
+        "Use the `event` or `event-cv` split, which keeps each event in one part."
+        if other == "train"
+        else "Choose epochs and settings only by threads of other events, as `rumorray run` does.",
+    )
 
 
 def _recalled(subject: Subject, division: Division) -> tuple[float, float]:
@@ -58,7 +63,10 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
         size = len(division.threads_in(str(part)))
         # The root, because even a few leaked threads can decide a close comparison.
         weight = math.sqrt(len(copied) / size) * (1 if other == "train" and part in TEST_PARTS else _DEV_HARM)
-        sentence = f"{len(copied):,} of {size:,} {part} threads in {other} ({copied['exact'].sum():,} word for word)"
+        sentence = (
+            f"{len(copied):,} of {size:,} {part} threads {'has' if len(copied) == 1 else 'have'} a copy in {other}"
+        )
+        sentence += f" ({copied['exact'].sum():,} word for word)"
         leaks.append((weight, sentence, part, other, copied.loc[[copied["exact"].idxmax()]].iloc[0]))
     if leaks:
         leaks.sort(key=lambda leak: -leak[0])
@@ -67,7 +75,7 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
             "duplicates",
             weight,
             f"Some {part} texts are also in {other}",
-            f"There are copies of {first_few(leak[1] for leak in leaks)}. "
+            f"{first_few(leak[1] for leak in leaks)}. "
             f"For example {example['id']} and {example['other_id']}: {quoted(example['text'])}.",
             "A model can recall these without understanding them. Keep the copies of a text in one part, or leave "
             "them out of the score. `duplicates` in the JSON lists them.",
@@ -79,7 +87,10 @@ def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
     for part in TEST_PARTS:
         if len(rows := division.threads_in(part)) >= _FEWEST_SHIFTED:
             here, train = gaps.iloc[rows].mean(), gaps.iloc[division.threads_in("train")].mean()
-            shifted = (here - train).abs().loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
+            events = np.full(len(here), len(np.unique(subject.events[rows])), np.float64)
+            shares = np.where(here > train, (here, train), (1 - here, 1 - train))
+            real = tail_bound(shares[0] * events, events, shares[1]) * 2 * gaps.shape[1] <= FALSE_ALARM_RATE
+            shifted = (here - train).abs()[real].loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
             shifts += [(shift, part, name, here[name], train[name]) for name, shift in shifted.items()]
     if shifts:
         shift, part, name, here_share, train_share = shifts[0]
@@ -87,7 +98,7 @@ def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
         yield finding(
             "missing_shift",
             0.15 * shift,
-            f"Fields that are missing differ between train and {part}",
+            f"The train and {part} parts do not have the same fields",
             f"The {name} is missing for {here_share:.0%} of {part} threads and {train_share:.0%} of train ones."
             + (f" Much the same holds for {', '.join(others)}." if others else ""),
             f"A model that uses them is not being scored on what it was trained for. Fill them in (`rumorray hydrate` "

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from rumorray.analysis.audit.clues import missing, post_counts
+from rumorray.analysis.audit.description import commonest_labels, purity
 from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import finding, first_few, quoted
+from rumorray.analysis.audit.wording import INDIRECT, finding, headway, quoted
 
 
 @dataclass(frozen=True)
 class _Shortcut:
     probes: tuple[str, ...]
-    title: str
+    seen: str
     pattern: Callable[[Subject], str]  # what in the data the probe is picking up
     advice: str
     harm: float = 1.0
@@ -42,20 +44,17 @@ def _spread(subject: Subject) -> str:
 
 
 def _publishers(subject: Subject) -> str:
-    labels = subject.labelled.groupby("publisher")["label"].agg(["size", "nunique"])
-    loyal = labels["nunique"][labels["size"] > 1] == 1
-    return f"Of the {len(loyal):,} publishers with several threads, {loyal.sum():,} keep to one label."
+    share = purity(commonest_labels(subject, "publisher"))
+    return f"Of the threads of publishers with several, {share:.0%} carry their commonest label." if share else ""
 
 
 def _collections(subject: Subject) -> str:
-    counts = subject.labelled.groupby(["collection", "label"]).size().rename("threads").reset_index()
-    counts["total"] = counts.groupby("collection")["threads"].transform("sum")
-    purest = counts.assign(purity=counts["threads"] / counts["total"]).nlargest(2, ["purity", "threads"])
-    examples = first_few(
-        f"of {row['total']:,} from {quoted(row['collection'])}, {row['threads']:,} are {quoted(row['label'])}"
-        for row in purest.to_dict("records")
+    purest = commonest_labels(subject, "collection").nlargest(2, ["purity", "threads"]).to_dict("records")
+    return " ".join(
+        f"Of {row['threads']:,} threads from {quoted(row['collection'])}, "
+        f"{row['with_label']:,} are {quoted(row['label'])}."
+        for row in purest
     )
-    return f"Among the threads: {examples}." if examples else ""
 
 
 def _gaps(subject: Subject) -> str:
@@ -68,28 +67,28 @@ def _gaps(subject: Subject) -> str:
 _SHORTCUTS = (
     _Shortcut(
         ("date",),
-        "The date alone predicts the label",
+        "The date",
         _dates,
         "Keep times and tweet ids out of a model's input. Words date a post too, so also test on another dataset, "
         "and collect every label over the same period.",
     ),
     _Shortcut(
         ("publisher_post_count",),
-        "The publisher's number of posts predicts the label",
+        "The publisher's number of posts",
         _post_counts,
         "A model that pools a publisher's test posts can count them. Score it with `history: [prior]`, and sample "
         "publishers in the same way for every label.",
     ),
     _Shortcut(
         ("propagation", "interaction_count", "time_range"),
-        "How far or how long a thread spread predicts its label",
+        "How far or how long a thread spread",
         _spread,
         "Credit a tree, graph or temporal model only with what it gains over this probe, and gather the reactions "
         "to every label in the same way.",
     ),
     _Shortcut(
         ("missing",),
-        "What is missing from a thread predicts its label",
+        "What is missing from a thread",
         _gaps,
         "Drop the field, or score the threads that have it separately. Gaps that arise after labelling, as when "
         "false posts are deleted, will not be there in new posts.",
@@ -97,42 +96,49 @@ _SHORTCUTS = (
     # No model sees the collection: it is the cause of other shortcuts.
     _Shortcut(
         ("collection",),
-        "The labels come from different collections",
+        "The collection that a thread came from",
         _collections,
         "Whatever differs between the collections can pass for a sign of the label. Score each collection "
         "separately, or draw every label from each.",
-        harm=0.19,
+        harm=INDIRECT,
     ),
     # A publisher's record is fair evidence, though it says nothing of a new publisher.
     _Shortcut(
         ("publisher",),
-        "The publisher's identity predicts the label",
+        "The publisher's identity",
         _publishers,
         "That is fair evidence if the same publishers will recur in use. If not, score unseen publishers separately.",
-        harm=0.19,
+        harm=INDIRECT,
     ),
 )
 
 
 def probe_findings(subject: Subject, probes: pd.DataFrame) -> Iterator[Finding]:
-    if probes.empty:
-        return
-    leads = probes[probes["shortcut"]].assign(
-        plain=lambda probe: (probe["accuracy"] - probe["chance"]) / (1 - probe["chance"]),
-        balanced=lambda probe: (probe["balanced_accuracy"] - probe["balanced_chance"]) / (1 - probe["balanced_chance"]),
-        lead=lambda probe: probe[["plain", "balanced"]].max(axis=1),
-    )
+    found = [probe for probe in probes.to_dict("records") if probe["shortcut"]]
     for shortcut in _SHORTCUTS:
-        for probe in leads[leads["name"].isin(shortcut.probes)].nlargest(1, "lead").to_dict("records"):
-            score = (
-                f"A model that sees only the {probe['title']} gets {probe['accuracy']:.1%} of {probe['part']} right "
-                f"({probe['low']:.0%} to {probe['high']:.0%}), where the commonest label gets {probe['chance']:.1%}."
-            )
-            if probe["plain"] < probe["balanced"] / 2:
-                score += (
-                    f" With all labels weighing the same, it gets {probe['balanced_accuracy']:.1%}, "
-                    f"where chance is {probe['balanced_chance']:.1%}."
-                )
-            luck = f"Across the whole dataset, such a lead is not luck (p = {probe['p_value']:.1g})."
-            evidence = f"{score} {luck} {shortcut.pattern(subject)}".strip()
-            yield finding(shortcut.probes[0], shortcut.harm * probe["lead"], shortcut.title, evidence, shortcut.advice)
+        if alike := [_finding(subject, shortcut, probe) for probe in found if probe["name"] in shortcut.probes]:
+            yield max(alike, key=lambda each: each.weight)
+
+
+def _finding(subject: Subject, shortcut: _Shortcut, probe: dict[Any, Any]) -> Finding:
+    lead = headway(probe["accuracy"], probe["chance"])
+    # Worth less, as it raises a rare label's recall at some cost in accuracy.
+    balanced_lead = headway(probe["balanced_accuracy"], probe["balanced_chance"]) / 2
+    if lead >= balanced_lead:
+        verb = "predicts"
+        score = (
+            f"{probe['accuracy']:.1%} of {probe['part']} right ({probe['low']:.0%} to {probe['high']:.0%}), "
+            f"where the commonest label gets {probe['chance']:.1%}"
+        )
+    else:
+        verb = "hints at"
+        score = (
+            f"{probe['balanced_accuracy']:.1%} of {probe['part']} right if all labels weigh the same, "
+            f"where chance is {probe['balanced_chance']:.1%}"
+        )
+    evidence = (
+        f"A model that sees only the {probe['title']} gets {score}. "
+        f"Tried on the whole dataset, its lead is not luck (p = {probe['p_value']:.1g}). {shortcut.pattern(subject)}"
+    )
+    weight, title = shortcut.harm * max(lead, balanced_lead), f"{shortcut.seen} {verb} the label"
+    return finding(shortcut.probes[0], weight, title, evidence.strip(), shortcut.advice)

@@ -1,5 +1,7 @@
 """Shortcut probes: small models that see no content, and so should do no better than chance."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
@@ -14,7 +16,8 @@ from rumorray.data.metrics import class_f1, confusion
 
 _SMALLEST_LEAD = 0.05  # over chance; on enough threads, leads too small to matter are significant
 _TREES, _THREADS_PER_TREE = 32, 10_000
-_SMALLEST_LEAF, _MOST_LEAVES = 5, 500
+_SMALLEST_LEAF, _EVENTS_PER_LEAF = 5, 4
+_FEWEST_LEAVES, _MOST_LEAVES = 12, 500
 _MOST_TESTED_THREADS = 1_500
 
 
@@ -39,15 +42,20 @@ def looked_up(known: Ints, targets: Ints, asked: Ints, classes: int) -> Floats:
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
-def _probabilities(clue: Clue, subject: Subject, train: Ints, asked: Floats | Ints) -> Floats:
+def _probabilities(
+    clue: Clue, subject: Subject, train: Ints, asked: Floats | Ints, leaf: int = _SMALLEST_LEAF
+) -> Floats:
     known, targets, classes = clue.values(train), subject.corpus.targets[train], len(subject.corpus.labels)
     if clue.categorical:
         return looked_up(known.astype(np.int64), targets, asked.astype(np.int64), classes)
     drawn = min(len(train), _THREADS_PER_TREE)
-    leaf = max(_SMALLEST_LEAF, drawn // _MOST_LEAVES)
+    leaf = max(leaf, _SMALLEST_LEAF, drawn // _MOST_LEAVES)
     forest = RandomForestClassifier(_TREES, min_samples_leaf=leaf, max_samples=drawn, random_state=0)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # a small dataset may have many labels
+        forest.fit(known, targets)
     probabilities = np.zeros((len(asked), classes), np.float32)
-    probabilities[:, np.unique(targets)] = forest.fit(known, targets).predict_proba(asked)
+    probabilities[:, np.unique(targets)] = forest.predict_proba(asked)
     return probabilities
 
 
@@ -86,7 +94,10 @@ def _p_value(clue: Clue, subject: Subject) -> float:
     p_values = []
     for train, test in ((first, second), (second, first)):
         chosen = _even_sample(subject.corpus.targets[test], rng)
-        probabilities = _probabilities(clue, subject, train, clue.values(test)[chosen])
+        # Leaves that span several events: learning single ones by heart only adds noise here.
+        events = len(np.unique(subject.events[train]))
+        leaf = min(len(train), _THREADS_PER_TREE) // max(events // _EVENTS_PER_LEAF, _FEWEST_LEAVES)
+        probabilities = _probabilities(clue, subject, train, clue.values(test)[chosen], leaf)
         tested = test[chosen]
         p_values.append(prediction_p_value(probabilities, subject.corpus.targets[tested], subject.events[tested], rng))
     return 2 * min(p_values)

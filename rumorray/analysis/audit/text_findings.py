@@ -7,7 +7,7 @@ import pandas as pd
 from rumorray.analysis.audit.keywords import Keywords
 from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import counted, finding, first_few, quoted
+from rumorray.analysis.audit.wording import INDIRECT, counted, finding, first_few, quoted
 
 # Short of these, a phrase is an ordinary sign of its label, which a model should learn.
 _NEAR_CERTAIN, _LEAST_SHARE_OF_LABEL = 0.85, 0.1
@@ -24,7 +24,7 @@ def event_keyword_findings(subject: Subject, telling: pd.DataFrame, *, events_le
     )
     yield finding(
         "event_keywords",
-        share * (0.5 if events_leak else 0.19),
+        share * (0.5 if events_leak else INDIRECT),
         "Event keywords give away the label",
         f"{share:.0%} of the threads lie in {counted(len(telling), 'event')} with one label and a keyword: {examples}.",
         "This split rewards a model for learning them by heart. Use the `event` split."

@@ -1,4 +1,4 @@
-"""What the wording of all findings shares."""
+"""Weighing and wording findings."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -6,12 +6,18 @@ from itertools import islice
 from rumorray.analysis.audit.result import Finding, Severity
 
 _HIGH, _MEDIUM = 0.2, 0.05
+INDIRECT = 0.19  # scales the weight of what does not itself inflate a test score, so that it is never high
 _LONGEST_QUOTE = 120
 
 
 def finding(check: str, weight: float, title: str, evidence: str, advice: str) -> Finding:
     severity: Severity = "high" if weight >= _HIGH else "medium" if weight >= _MEDIUM else "low"
     return Finding(check=check, severity=severity, weight=weight, title=title, evidence=evidence, advice=advice)
+
+
+def headway(score: float, chance: float) -> float:
+    """How much of the way from chance to a perfect score."""
+    return (score - chance) / (1 - chance) if chance < 1 else 0.0
 
 
 def quoted(text: object) -> str:
