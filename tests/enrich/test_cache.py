@@ -3,6 +3,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from rumorray import storage
 from rumorray.data.schema import STRING
 from rumorray.enrich import cache as caching
 from rumorray.enrich.cache import Cache
@@ -57,3 +58,16 @@ def test_a_newer_format_is_refused(cache, monkeypatch):
         fill(cache, 1)
     with pytest.raises(UserError, match="cache format 2"):
         values(cache, "0")
+
+
+@pytest.mark.slow
+def test_a_cache_works_in_a_bucket(monkeypatch):
+    from tests.cluster.servers import S3
+
+    s3 = S3("enriched")
+    try:
+        for name, value in s3.variables.items():
+            monkeypatch.setenv(name, value)
+        test_many_files_are_merged_and_nothing_is_lost(Cache(storage.home() / "cache", pa.schema({"value": STRING})))
+    finally:
+        s3.stop()
