@@ -25,6 +25,8 @@ from rumorray.storage import replacing
 
 log = logging.getLogger(__name__)
 
+_PIECES_A_WORKER = 4  # so that a slow model keeps them all busy on a small feed
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -113,7 +115,7 @@ def predict(
     with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch, replacing(target.resolve()) as draft:
         feed = Feed(posts, layout, manifest, Path(scratch))
         with _labeller(folder, manifest, workers, gpu) as labeller:
-            labelled = _with_progress(feed, feed.labelled(labeller))
+            labelled = _with_progress(feed, feed.labelled(labeller, _PIECES_A_WORKER * workers if workers else 1))
             if submission:
                 submission.write(draft, feed, labelled)
             else:

@@ -134,6 +134,10 @@ def _report(manifest: Manifest, out: str | Path) -> None:
         log.info("A post is labelled '%s' from a probability of %.3f.", manifest.positive, manifest.threshold)
     if manifest.split == "mixed":
         log.warning("The `mixed` split tests on stories that training has seen, so new ones may score far lower.")
-    source = "The scores are of the fit before the refit." if manifest.refitted else "--refit would use all of them."
+    sequel = (
+        "The scores are of the fit before the refit."
+        if manifest.refitted
+        else "--refit also learns from the held-out ones."
+    )
     counts = f"{manifest.trained_threads:,} of {manifest.dataset.labelled:,}"
-    log.info("Saved %s, trained on %s labelled threads. %s", out, counts, source)
+    log.info("Saved %s, trained on %s labelled threads. %s", out, counts, sequel)

@@ -50,8 +50,8 @@ class Feed:
         self.threads = Threads(map(self._posts, read_batches(source, layout)), scratch, self._reject_posts)
         self._report_columns()
 
-    def labelled(self, labeller: Labeller) -> Iterator[pa.Table]:
-        for sources in labeller(self.threads):
+    def labelled(self, labeller: Labeller, least_pieces: int = 1) -> Iterator[pa.Table]:
+        for sources in labeller(self.threads.pieces(least_pieces)):
             self.tally.scored += len(sources)
             self.tally.unfamiliar += pc.sum(sources["unfamiliar"]).as_py()
             yield sources

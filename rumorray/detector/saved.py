@@ -19,7 +19,7 @@ from rumorray.errors import UserError
 from rumorray.experiment.evaluation import checked_probabilities
 from rumorray.models import own_code
 from rumorray.models.contract import Model
-from rumorray.models.registry import MODELS, find_spec, model_class
+from rumorray.models.registry import find_spec, model_class
 
 _MANIFEST, _FAMILIARITY, _LEARNED, _CODE = "model.json", "familiarity.json", "learned", "code"
 _CHECKED_THREADS = 16
@@ -84,7 +84,7 @@ def trusted_manifest(folder: Path, *, trust_code: bool) -> Manifest:
         manifest = Manifest.model_validate_json((folder / _MANIFEST).read_bytes())
     except (ValidationError, FileNotFoundError) as error:
         raise damaged(folder, f"{_MANIFEST} cannot be read") from error
-    if manifest.model not in MODELS and not trust_code:
+    if ":" in manifest.model and not trust_code:
         raise UserError(
             f"Loading {folder} would run the Python code {manifest.model!r}, which is no part of rumorray. "
             "If you trust whoever made it, pass --trust-code (in Python, trust_code=True)."

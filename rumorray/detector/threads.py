@@ -3,6 +3,7 @@
 Memory holds one piece of the feed at a time, or one thread if that is larger.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -39,13 +40,13 @@ class Threads:
     def rows(self) -> int:
         return self._posts.rows
 
-    def __iter__(self) -> Iterator[pa.Table]:
-        """Pieces of whole threads. Sources come in the order of the feed."""
+    def pieces(self, least: int = 1) -> Iterator[pa.Table]:
+        """Whole threads, in at least that many pieces if their sizes allow. Sources come in the order of the feed."""
         if self.rows:
             parents = self._find_parents()
             by_root = self._pile_by_root(parents, self._find_roots(parents))
-            pieces = (self._threads_with_text(piece) for piece in by_root.pieces(self.piece_rows))
-            yield from (piece for piece in pieces if len(piece))
+            pieces = by_root.pieces(min(self.piece_rows, math.ceil(self.rows / least)))
+            yield from filter(len, map(self._threads_with_text, pieces))
 
     def _on_disk(self, name: str) -> Ints:
         """A number for each row."""
