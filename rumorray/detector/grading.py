@@ -98,6 +98,11 @@ def grade(gold: pa.Table, predictions: pa.Table, positive: str | None) -> tuple[
 def _read_labels(source: Source, layout: Layout) -> pa.Table:
     tables = []
     for batch in read_batches(source, layout):
+        if len(batch.posts) and batch.found.isdisjoint({"id", "text"}):
+            raise UserError(
+                f"{source_name(source)} has no column 'id', nor the 'text' from which `predict` makes ids. "
+                "Name one with --column id=NAME or --column text=NAME."
+            )
         for reject in batch.rejects:
             raise UserError(f"{source_name(source)}, row {reject.row} {reject.reason}.")
         labels = pc.if_else(pc.equal(batch.posts["kind"], SOURCE), batch.posts["label"], None)

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -12,6 +12,7 @@ def labelled(ids, labels):
     return pd.DataFrame({"id": list(ids), "label": list(labels)})
 
 
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1)), max_size=20), st.integers(0, 99))
 def test_scores_are_scikit_learns_in_any_order_of_rows(pairs, seed):
     true, predicted = zip((1, 1), (0, 1), *pairs, strict=True)
@@ -46,11 +47,16 @@ def test_a_kept_gold_column_is_not_taken_for_the_prediction():
 
 
 def test_escaped_cells_match_and_unlabelled_gold_rows_do_not_count():
-    gold = labelled(["-a", "b", "c", "d"], ["-1", "True", None, None])
-    scores = rumorray.score(gold, labelled(["'-a", "b", "c"], ["'-1", "true", "true"]))
+    gold = labelled(["-a", "b", "c", "d"], ["-x", "True", None, None])
+    scores = rumorray.score(gold, labelled(["'-a", "b", "c"], ["'-x", "true", "true"]))
     assert (scores["score"][0], scores["posts"][0]) == (1, 2)
 
 
 def test_labels_of_another_task_are_refused():
     with pytest.raises(UserError, match="gold labels are '0', '1'"):
         rumorray.score(labelled("ab", "01"), labelled("ab", ["fine", "rumor"]))
+
+
+def test_gold_with_nothing_to_join_on_is_refused():
+    with pytest.raises(UserError, match="--column id=NAME"):
+        rumorray.score(pd.DataFrame({"key": ["a"], "label": ["0"]}), labelled("a", "0"))

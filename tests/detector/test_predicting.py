@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -88,12 +89,12 @@ def test_posts_that_share_a_rounded_id_are_named_and_not_merged(saved, caplog):
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path, saved):
     texts = ["=1+1", "@moon, a\nriver", '+"cloud"', "plain"]
-    posts = pd.DataFrame({"id": ["-1", "2", "3", "4", "-1"], "text": [*texts, "again"], "=note": ""})
+    posts = pd.DataFrame({"id": ["-a", "2", "3", "4", "-a"], "text": [*texts, "again"], "=note": ""})
     rumorray.predict(saved, posts, tmp_path / "out.csv", keep=["text", "=note"])
     rows = rows_of(tmp_path / "out.csv")
     assert [row["text"] for row in rows] == [*(f"'{text}" for text in texts[:3]), "plain"]
-    assert (rows[0]["id"], rows[0]["'=note"]) == ("'-1", "")
-    assert rows_of(tmp_path / "out.rejects.csv")[0]["content"] == "'-1,again"
+    assert (rows[0]["id"], rows[0]["'=note"]) == ("'-a", "")
+    assert rows_of(tmp_path / "out.rejects.csv")[0]["content"] == "'-a,again"
 
 
 def test_nothing_is_lost_to_the_output(tmp_path, saved):
@@ -188,7 +189,7 @@ def test_the_commands_go_from_a_users_table_to_scores_without_ray(tmp_path, feed
     assert "pyarrow" in predicted.stderr
     assert " ray\n" not in predicted.stderr
     assert not (tmp_path / "absent").exists()
-    scored = command("score", posts, out, "--column", "label=verdict", "--format", "json")
+    scored = command("score", posts, out, "--column", "label=verdict", "--column", "text=body", "--format", "json")
     labels = pd.read_csv(out)
     assert json.loads(scored.stdout)[0]["score"] == pytest.approx((labels["label"] == labels["verdict"]).mean())
 
@@ -201,3 +202,11 @@ def test_two_workers_write_what_one_process_does(tmp_path, saved, feed):
     pd.testing.assert_frame_equal(
         *(pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("one", "two")), atol=1e-5
     )
+
+
+def test_the_manuals_python_example_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/own-data.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert list(names["predictions"]["label"]) == list(pd.read_parquet("predictions.parquet")["label"])

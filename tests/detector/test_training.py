@@ -77,7 +77,7 @@ def test_the_printed_scores_are_those_of_the_saved_model(tmp_path, binary_demo):
 
 
 def test_test_labels_change_neither_the_weights_nor_the_threshold(tmp_path, binary_demo):
-    parts = np.array(["train", "train", "dev", "test"])[binary_demo.thread_of % 4]
+    parts = np.array(["train", "train", "dev", "test"])[binary_demo.events[binary_demo.thread_of] // 4 % 4]
     labels = np.array(binary_demo.column("label").to_pylist())
     flipped = np.where(parts == "test", np.where(labels == "rumor", "fine", "rumor"), labels)
     for name, given in (("a", labels), ("b", flipped)):
