@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from rumorray.analysis.audit.phrases import FEWEST_THREADS, Phrases
 from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, membership, presence_p_values, tail_bound
 from rumorray.analysis.audit.subject import Subject
-from rumorray.data.arrays import Floats, Ints
+from rumorray.data.arrays import Floats, Ints, Mask
 
 _PURE = 0.9  # the share of one label in an event that counts as having one label
 _LEAST_OVERLAP = 0.4  # Dice's coefficient between an event's threads and its keyword's
@@ -46,7 +46,7 @@ class Keywords:
         marks = pd.DataFrame({"row": event, "phrase": phrase, "keyword_threads": hits.astype(int), "score": score})
         marks = marks[(overlap >= _LEAST_OVERLAP) & (2 * hits > totals[phrase]) & (luck <= FALSE_ALARM_RATE)]
         best = marks.sort_values(["row", "score", "phrase"], ascending=[True, False, True]).drop_duplicates("row")
-        return large.iloc[best["row"]].assign(
+        return large.take(best["row"].tolist()).assign(
             phrase=best["phrase"].to_numpy(),
             keyword=[self.phrases.spelled(number) for number in best["phrase"]],
             keyword_threads=best["keyword_threads"].to_numpy(),
@@ -60,7 +60,8 @@ class Keywords:
         # Bet half of one's stake on each event being pure, at the odds of labels dealt at random.
         winnings = np.log(0.5 + 0.5 * pure / luck).sum()
         specific = self._lift(marked["phrase"].to_numpy(), self._numbers(marked["label"])) >= _LEAST_EVENT_LIFT
-        return marked[pure & specific & (winnings >= -np.log(FALSE_ALARM_RATE))]
+        kept: Mask = pure & specific & (winnings >= -np.log(FALSE_ALARM_RATE))
+        return marked[kept]
 
     def event_rows(self, telling: pd.DataFrame) -> pd.DataFrame:
         shown = telling.head(_MOST_SHOWN)
@@ -72,7 +73,8 @@ class Keywords:
         lift = self._lift(cells.col, cells.row)
         strong = np.flatnonzero((lift >= _LEAST_LIFT) & (cells.data >= FEWEST_THREADS))
         if len(strong):
-            present = self.phrases.present[:, cells.col[strong]][subject.labelled.index.get_indexer(subject.distinct)]
+            rows = np.searchsorted(subject.labelled.index, subject.distinct)
+            present = self.phrases.present[:, cells.col[strong]][rows]
             evidence = subject.corpus.targets[subject.distinct], subject.events[subject.distinct]
             p_values = presence_p_values(present, cells.row[strong], *evidence)
             strong = strong[p_values * self.phrases.tried * len(subject.corpus.labels) <= FALSE_ALARM_RATE]

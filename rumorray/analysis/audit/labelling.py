@@ -34,10 +34,12 @@ def suspects(subject: Subject, phrases: Phrases, telling: pd.DataFrame) -> pd.Da
     vectors = phrases.present[rows][:, : len(phrases.words)] @ sparse.diags_array(rarity)
     threads = subject.labelled.iloc[rows].assign(similarity=_similarity_to_others(vectors, events))
     threads["usual_similarity"] = threads.groupby(events)["similarity"].transform("median")
-    likeness = threads["similarity"] / threads["usual_similarity"]
-    inherited = threads["label"].to_numpy() == telling["label"].to_numpy()[events]
-    unmarked = phrases.present[rows, telling["phrase"].to_numpy()[events]] == 0
-    return threads.loc[likeness[inherited & unmarked & (likeness < _UNLIKE)].sort_values(kind="stable").index]
+    threads["likeness"] = threads["similarity"] / threads["usual_similarity"]
+    unlike = threads[threads["likeness"] < _UNLIKE].merge(telling[["event", "label", "keyword"]])
+    # Without blanks, so that a hashtag or a user's name counts as the keyword.
+    texts, keywords = (unlike[name].str.lower().str.replace(" ", "") for name in ("text", "keyword"))
+    unmarked = np.array([keyword not in text for text, keyword in zip(texts, keywords, strict=True)], dtype=bool)
+    return unlike[unmarked].sort_values("likeness", kind="stable")
 
 
 def _similarity_to_others(vectors: sparse.csr_array, groups: Ints) -> Floats:

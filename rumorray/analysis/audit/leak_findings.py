@@ -75,7 +75,7 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
             "duplicates",
             weight,
             f"Some {part} texts are also in {other}",
-            f"{first_few(leak[1] for leak in leaks)}. "
+            f"{'; '.join(leak[1] for leak in leaks)}. "
             f"For example {example['id']} and {example['other_id']}: {quoted(example['text'])}.",
             "A model can recall these without understanding them. Keep the copies of a text in one part, or leave "
             "them out of the score. `duplicates` in the JSON lists them.",
@@ -91,7 +91,7 @@ def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
             shares = np.where(here > train, (here, train), (1 - here, 1 - train))
             real = tail_bound(shares[0] * events, events, shares[1]) * 2 * gaps.shape[1] <= FALSE_ALARM_RATE
             shifted = (here - train).abs()[real].loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
-            shifts += [(shift, part, name, here[name], train[name]) for name, shift in shifted.items()]
+            shifts += [(shifted[name], part, name, here[name], train[name]) for name in shifted.index]
     if shifts:
         shift, part, name, here_share, train_share = shifts[0]
         others = [str(other) for _, where, other, *_ in shifts[1:] if where == part]

@@ -22,11 +22,15 @@ class _Shortcut:
     harm: float = 1.0
 
 
+def _ends(by_label: pd.Series) -> list[tuple[object, float]]:
+    return [(by_label.idxmin(), by_label.min()), (by_label.idxmax(), by_label.max())]
+
+
 def _extremes(subject: Subject, values: pd.Series, what: str, worded: Callable[[float], str]) -> str:
     medians = values.groupby(subject.threads["label"]).median().dropna()
     if medians.empty or worded(medians.min()) == worded(medians.max()):
         return ""
-    low, high = (f"{worded(medians[label])} for {quoted(label)}" for label in (medians.idxmin(), medians.idxmax()))
+    low, high = (f"{worded(median)} for {quoted(label)}" for label, median in _ends(medians))
     return f"The median {what} runs from {low} to {high}."
 
 
@@ -60,7 +64,7 @@ def _collections(subject: Subject) -> str:
 def _gaps(subject: Subject) -> str:
     shares = missing(subject).groupby(subject.threads["label"]).mean()
     column = shares[(shares.max() - shares.min()).idxmax()]
-    most, least = (f"{column[label]:.0%} of {quoted(label)}" for label in (column.idxmax(), column.idxmin()))
+    least, most = (f"{share:.0%} of {quoted(label)}" for label, share in _ends(column))
     return f"The {column.name} is missing for {most} threads and {least} ones."
 
 

@@ -24,7 +24,7 @@ _MOST_TESTED_THREADS = 1_500
 def probe_table(subject: Subject, division: Division) -> pd.DataFrame:
     """Each probe's scores on the split, and whether it has found a shortcut."""
     tried = clues(subject) if division.trials else []
-    rows = []
+    rows: list[dict[str, object]] = []
     for clue in tried:
         scores = _scores(clue, subject, division)
         lead = max(scores["accuracy"] - scores["chance"], scores["balanced_accuracy"] - scores["balanced_chance"])

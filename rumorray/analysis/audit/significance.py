@@ -47,7 +47,8 @@ def presence_p_values(present: sparse.csr_array, labels: Ints, targets: Ints, ev
     between = tail_bound(under_own_label(counts > 0, mixes), (counts > 0).sum(axis=0), mixes.mean(axis=0)[labels])
     threads = present.sum(axis=0)
     expected = under_own_label(counts, mixes) / np.maximum(threads, 1)
-    return np.minimum(2 * np.minimum(between, tail_bound(under_own_label(present, truth), threads, expected)), 1)
+    within = tail_bound(under_own_label(present, truth), threads, expected)
+    return np.asarray(np.minimum(2 * np.minimum(between, within), 1))
 
 
 def prediction_p_value(probabilities: Floats, targets: Ints, events: Ints, rng: np.random.Generator) -> float:

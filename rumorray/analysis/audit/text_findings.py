@@ -11,12 +11,13 @@ from rumorray.analysis.audit.wording import INDIRECT, counted, finding, first_fe
 
 # Short of these, a phrase is an ordinary sign of its label, which a model should learn.
 _NEAR_CERTAIN, _LEAST_SHARE_OF_LABEL = 0.85, 0.1
+_LEAST_SHARE_OF_THREADS = 0.01
 
 
 def event_keyword_findings(subject: Subject, telling: pd.DataFrame, *, events_leak: bool) -> Iterator[Finding]:
-    if telling.empty:
+    share = telling["threads"].sum() / max(len(subject.labelled), 1)
+    if share < _LEAST_SHARE_OF_THREADS:
         return
-    share = telling["threads"].sum() / len(subject.labelled)
     examples = first_few(
         f"{quoted(row['keyword'])} is in {row['keyword_threads']:,} of the {row['threads']:,} threads of an event "
         f"labelled {quoted(row['label'])}"

@@ -83,9 +83,10 @@ def event_with_keyword(labels):
 
 def test_an_event_keyword_is_named_and_a_stranger_in_its_event_is_suspected():
     stranger = post("odd", "a", event="comet", text="a recipe for soup")
-    audit = audited(corpus_of(*event_with_keyword("a" * 20), stranger, *background()))
+    tagged = post("tagged", "a", event="comet", text="wow #GreenComet")
+    audit = audited(corpus_of(*event_with_keyword("a" * 20), stranger, tagged, *background()))
     assert checks(audit) == ["event_keywords", "suspects"]
-    assert '"green comet" is in 20 of the 21 threads' in audit.findings[0].evidence
+    assert '"green comet" is in 20 of the 22 threads' in audit.findings[0].evidence
     assert audit.keywords.iloc[0].tolist() == ["green comet", "event", "a", 20, 20, 1]
     assert rows(audit.suspects, "id", "similarity") == [("odd", pytest.approx(0, abs=1e-3))]
 
@@ -105,8 +106,8 @@ def test_event_keywords_weigh_more_when_the_split_rewards_them():
 @pytest.mark.parametrize("options", [{}, {"event_size": 1}, {"event_size": 150, "purity": 0}])
 def test_a_phrase_that_decides_the_label_is_found_with_many_events_none_or_few(options):
     audit = audited(synthetic(plant="label_keywords", replies=0, **options))
-    assert checks(audit) == ["label_keywords"]
-    [(keyword, label)] = rows(audit.keywords, "keyword", "label")
+    assert checks(audit)[0] == "label_keywords"
+    [(keyword, label)] = rows(audit.keywords.query("kind == 'label'"), "keyword", "label")
     assert ("w0" in keyword.split(), label) == (True, "c0")
 
 

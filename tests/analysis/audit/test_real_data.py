@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pyarrow as pa
@@ -55,5 +56,5 @@ def test_every_checkthat_test_tweet_that_is_in_another_part_is_found(name):
     audit = rumorray.audit(name)
     assert leaked
     assert leaked <= set(audit.duplicates.query("part == 'test'")["id"])
-    assert "test threads" in evidence(audit, "duplicates")
+    assert re.search(r"\d test threads ha(s|ve) a copy in train", evidence(audit, "duplicates"))
     assert "feature.followers" in evidence(audit, "missing_shift")
