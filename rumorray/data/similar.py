@@ -64,11 +64,11 @@ def _duplicates(texts: pa.Array | pa.ChunkedArray) -> tuple[Ints, sparse.csr_arr
     sizes = np.diff(words.indptr)
     worded, wordless = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
     links = [_neighbours(wordless, group_codes(whole.take(wordless)))]
-    rng = np.random.default_rng(0)
+    rng, held = np.random.default_rng(0), words.indices.astype(np.intp)  # else `take` converts them each time
 
     def hashed(combine: np.ufunc, dtype: type[np.uint32 | np.uint64]) -> Ints:
         hashes = rng.integers(np.iinfo(dtype).max, size=words.shape[1], dtype=dtype)
-        combined: Ints = combine.reduceat(hashes.take(words.indices), words.indptr[worded])
+        combined: Ints = combine.reduceat(hashes.take(held), words.indptr[worded])
         return combined
 
     whole_sets = hashed(np.add, np.uint64)
