@@ -4,6 +4,7 @@ import logging
 import math
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,13 +37,14 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
             needs = {"num_cpus": 1, "num_gpus": 1 if cluster.gpus else 0}
         tasks = max(math.ceil(most), 1)
         # Ray would run a crashed task again from its start, and pay again for all that it had fetched.
-        task = ray.remote(serve).options(max_retries=0, **needs)
+        task: Any = ray.remote(serve).options(max_retries=0, **needs)
         streams = [task.remote(work, items[number::tasks], gate, run) for number in range(tasks)]
         try:
             yield from _merged(streams)
         finally:
             if gate:
-                gate.stop(run)
+                with suppress(RayError):  # a gate that is gone lets nothing through
+                    gate.stop(run)
             else:
                 for stream in streams:
                     ray.cancel(stream)
@@ -51,9 +53,9 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
 def _merged(streams: list[Any]) -> Iterator[Outcome]:
     running, errors = list(streams), []
     while running:
-        (stream,), _ = ray.wait(running)
+        stream: Any = ray.wait(running)[0][0]
         try:
-            outcome = ray.get(next(stream))
+            outcome: Any = ray.get(next(stream))
         except StopIteration:
             running.remove(stream)
         except RayTaskError as error:

@@ -74,12 +74,10 @@ def _load(name: str) -> tuple[Any, Any]:
 def _prefix(name: str, tokenizer: Any, config: Any, source: str, target: str) -> str:
     """What tells the model its task. One that is for other languages would answer anyway, so it is refused."""
     if config.model_type == "t5":
-        prefixes = {
-            task: each.get("prefix") for task, each in (getattr(config, "task_specific_params", 0) or {}).items()
-        }
-        if prefix := prefixes.get(f"translation_{source}_to_{target}"):
-            return str(prefix)
-        raise UserError(f"{name} does not translate {source} to {target}. Its tasks: {', '.join(prefixes) or 'none'}.")
+        tasks = getattr(config, "task_specific_params", None) or {}
+        if task := tasks.get(f"translation_{source}_to_{target}"):
+            return str(task["prefix"])
+        raise UserError(f"{name} does not translate {source} to {target}. Its tasks: {', '.join(tasks) or 'none'}.")
     if codes := tokenizer.supported_language_codes:
         if f">>{target}<<" not in codes:
             raise UserError(f"{name} translates into {', '.join(code.strip('<>') for code in codes)}, not {target}.")

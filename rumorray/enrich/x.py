@@ -107,7 +107,8 @@ class _Adapter(requests.adapters.HTTPAdapter):
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
         request.url = self.service.address + str(request.url).removeprefix(_TWEEPY_ADDRESS)
-        return super().send(request, *args, **options | {"timeout": self.service.timeout})
+        options["timeout"] = self.service.timeout
+        return super().send(request, *args, **options)
 
 
 def _authorised(token: str, request: requests.PreparedRequest) -> requests.PreparedRequest:

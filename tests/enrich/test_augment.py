@@ -12,6 +12,8 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.splits import split
 from rumorray.enrich.augment import Augment, augmented, prepare
 from rumorray.errors import UnavailableError
+from rumorray.experiment.job import load_job
+from rumorray.models.registry import find_spec
 from tests.helpers import corpus_of, ids, store_dataset
 
 
@@ -96,3 +98,12 @@ def test_a_misspelt_augment_is_refused(keys):
 def test_the_real_training_sets_grow_as_in_the_paper(real_data, subtask, rows):
     train = trained_on(f"ct22-{subtask}-en", real_data, languages=["nl", "bg"], engine="none")
     assert (len(train), train.has("feature.followers").mean() > 0.99) == (rows, True)
+
+
+def test_the_checkthat_job_has_the_ablations_and_the_leaderboard():
+    (grid,) = load_job("checkthat").grids
+    tabular = [entry for entry in grid.models if entry.name == "bert-tabular"]
+    settings = [find_spec(entry.name).resolve("ct22", entry.settings, entry.label) for entry in tabular]
+    assert [each.features for each in settings] == ["none", "all", "all"]
+    assert [grid.augment_of(entry) for entry in tabular] == [None, None, Augment(languages=["nl", "bg"])]
+    assert grid.reported[0].scores["accuracy"][tabular[-1].label] == {"ct22-1b-en": 74.9}
