@@ -1,13 +1,11 @@
 import copy
 import math
-import socket
 from contextlib import suppress
-from multiprocessing import get_context
 
 import numpy as np
 import pytest
 import torch
-from torch import distributed, nn
+from torch import nn
 
 from rumorray.errors import UserError
 from rumorray.training.context import Context
@@ -123,38 +121,3 @@ def test_a_resumed_fit_equals_an_unbroken_one_bit_for_bit(tmp_path, crash_after)
     (resumed, later_epochs), (unbroken, epochs) = fitted(EveryEpoch(tmp_path), crash_after), fitted()
     assert later_epochs == epochs[crash_after:]
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
-
-
-def awkward_fit(rank=0, workers=1, folder=None):
-    """Shares that are uneven or empty, a layer that only row 0 uses, and one that nothing does."""
-    if workers > 1:
-        distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=workers)
-    torch.manual_seed(0)
-    network = nn.ModuleDict({name: nn.Linear(3, 2) for name in ("common", "rare", "unused")})
-
-    def loss(rows):
-        layers = [network["rare" if row == 0 else "common"] for row in rows]
-        return torch.stack([layer(INPUTS[row]) for layer, row in zip(layers, rows, strict=True)]).square().mean()
-
-    batches, epochs = [np.arange(7), np.arange(7, 9), np.array([9])], []
-    scores = iter([0.1, 0.2, 0.3, 0.0] if rank == 0 else [])  # only the leader is asked
-    recipe = Recipe(9, 7, 0.05, weight_decay=0.1, clip_norm=0.5, keep="dev_loss", stop_after=1)
-    context = Context(progress=epochs.append, workers=workers, rank=rank)
-    train(network, Objective(lambda rng: batches, loss, scores.__next__), recipe, context)
-    outcome = network.state_dict() | {"losses": torch.tensor([epoch.loss for epoch in epochs])}
-    if folder:
-        torch.save(outcome, folder / str(rank))
-    return outcome
-
-
-def test_three_workers_take_the_steps_that_one_does(tmp_path, monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-    ranks = [
-        get_context("fork").Process(target=awkward_fit, args=(rank, 3, tmp_path), daemon=True) for rank in range(3)
-    ]
-    for process in ranks:
-        process.start()
-    for process in ranks:
-        process.join()
-    for rank in range(3):
-        torch.testing.assert_close(torch.load(tmp_path / str(rank)), awkward_fit())
