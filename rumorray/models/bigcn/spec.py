@@ -1,12 +1,8 @@
 """The settings of the authors' code."""
 
-from typing import Annotated
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-
-from rumorray.models.spec import ModelSpec, Range, Resources, Settings
-
-_Share = Annotated[float, Field(ge=0, lt=1)]
+from rumorray.models.spec import ModelSpec, Range, Resources, Settings, Share
 
 
 class BigcnSettings(Settings):
@@ -17,8 +13,8 @@ class BigcnSettings(Settings):
     learning_rate: PositiveFloat = 5e-4
     bottom_up_rate_factor: PositiveFloat = 0.2
     weight_decay: NonNegativeFloat = 1e-4
-    dropout: _Share = 0.5
-    edge_dropout: _Share = 0.2
+    dropout: Share = 0.5
+    edge_dropout: Share = 0.2
     vocabulary_size: PositiveInt = 5000
     hidden_size: PositiveInt = 64
     output_size: PositiveInt = 64
@@ -34,7 +30,7 @@ BIGCN = ModelSpec(
     },
     needs=frozenset({"replies"}),
     ignores=frozenset({"history"}),
-    resources=Resources(gpus=0.125, seconds=5.0),
+    resources=Resources(gpus=0.125, seconds=6.0),
     citation="Bian and others, Rumor Detection on Social Media with Bi-Directional Graph Convolutional Networks, 2020",
     implementation="rumorray.models.bigcn.model:Bigcn",
 )
