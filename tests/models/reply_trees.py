@@ -53,7 +53,7 @@ def untrained(name, corpus, **settings):
 
 
 def gradients(network):
-    return {name: weights.grad.to_dense() for name, weights in network.named_parameters()}
+    return {name: weights.grad for name, weights in network.named_parameters()}
 
 
 class TreeContract(ModelContract):

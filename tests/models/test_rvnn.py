@@ -6,7 +6,7 @@ from rumorray.models.rvnn.levels import Levels
 from tests.helpers import corpus_of
 from tests.models import reply_trees
 from tests.models.reply_trees import gradients, untrained, worded_corpora
-from tests.oracles.rvnn import RecursiveRvnn, squared_error, trees_of
+from tests.oracles.rvnn import RecursiveRvnn, recursive_batch, squared_error
 
 
 class TestTdRvnn(reply_trees.TreeContract):
@@ -21,7 +21,7 @@ def test_outputs_and_gradients_equal_the_recursion(corpus):
     rows = np.arange(len(corpus))[::-1].copy()
     batch, targets = model.encode(corpus)(rows), torch.tensor(corpus.targets[rows])
 
-    logits = recursive(trees_of(batch))
+    logits = recursive(*recursive_batch(batch))
     torch.testing.assert_close(model.network(batch), logits)
     model.loss(batch, targets).backward()
     squared_error(logits, targets).backward()

@@ -3,28 +3,18 @@
 The tests hold the fast path equal to it, and the benchmark takes it as its baseline.
 """
 
-from dataclasses import dataclass, field
-
 import torch
 from torch import nn
 from torch.nn import functional as F
 
 
-@dataclass
-class Node:
-    words: torch.Tensor
-    counts: torch.Tensor
-    replies: list = field(default_factory=list)
-
-
-def trees_of(batch):
-    """Each thread's source, as a node."""
-    words, counts, offsets = batch.counts.indices, batch.counts.data, batch.counts.indptr
-    spans = map(slice, offsets[:-1], offsets[1:])
-    nodes = [Node(torch.from_numpy(words[span]), torch.from_numpy(counts[span])) for span in spans]
-    for parent, child in batch.edges.T:
-        nodes[parent].replies.append(nodes[child])
-    return [nodes[source] for source in batch.sources]
+def recursive_batch(batch):
+    """The posts' words and counts, each post's replies, and the sources."""
+    replies = [[] for _ in batch.parents]
+    for parent, child in batch.edges.T.tolist():
+        replies[parent].append(child)
+    bags = [torch.from_numpy(array) for array in (batch.counts.indices, batch.counts.indptr[:-1], batch.counts.data)]
+    return *bags, replies, batch.sources.tolist()
 
 
 class RecursiveRvnn(nn.Module):
@@ -35,20 +25,21 @@ class RecursiveRvnn(nn.Module):
         self.bias = nn.Parameter(torch.zeros(3 * size))
         self.classify = nn.Linear(size, classes)
 
-    def forward(self, trees):
-        size = len(self.weight)
+    def forward(self, words, starts, counts, replies, sources):
+        size, counts = len(self.weight), counts.to(self.bias.dtype)
+        # Looked up together, or each post's gradient would cost a pass over the whole table.
+        inputs = F.embedding_bag(words, self.vectors, starts, mode="sum", per_sample_weights=counts).unbind()
         gate_weight, candidate_weight = (part.contiguous() for part in self.recurrent.split(2 * size, dim=1))
 
-        def leaves(node, parent):
-            # A sparse gradient spares each node a pass over the whole table.
-            words = node.counts.to(start.dtype) @ F.embedding(node.words, self.vectors, sparse=True)
-            gates, candidate = (words @ self.weight + self.bias).split(2 * size)
+        def leaves(post, parent):
+            gates, candidate = (inputs[post] @ self.weight + self.bias).split(2 * size)
             update, reset = (0.2 * (gates + parent @ gate_weight) + 0.5).clamp(0, 1).chunk(2)
             state = update * parent + (1 - update) * torch.tanh(candidate + (reset * parent) @ candidate_weight)
-            return [leaf for reply in node.replies for leaf in leaves(reply, state)] or [state]
+            return [leaf for reply in replies[post] for leaf in leaves(reply, state)] or [state]
 
         start = self.bias.new_zeros(size)
-        return self.classify(torch.stack([torch.stack(leaves(tree, start)).max(dim=0).values for tree in trees]))
+        threads = [torch.stack(leaves(source, start)).max(dim=0).values for source in sources]
+        return self.classify(torch.stack(threads))
 
 
 def squared_error(logits, targets):
