@@ -2,11 +2,10 @@
 
 import hashlib
 import logging
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,8 +19,9 @@ from ray.util.queue import Empty, Queue
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from rumorray.cluster import capacity
+from rumorray.cluster.quiet import connected_quietly
 from rumorray.cluster.ranks import Assignment, SelfJoining, Trainer
-from rumorray.cluster.runtime import connected, environment
+from rumorray.cluster.runtime import environment
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
 from rumorray.errors import UserError
@@ -79,10 +79,10 @@ def training_cluster() -> Iterator[Shape]:
         "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # a checkpoint, and the end, wait for the next check
         "RAY_TRAIN_METRICS_ENABLED": "0",
     }
-    with connected() as cluster:
+    with connected_quietly() as cluster:
         if capacity.is_loopback():
             settings["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"  # a process that waits for a cloud's notice
-        with environment(settings), redirect_stdout(sys.stderr):
+        with environment(settings):
             yield cluster
 
 

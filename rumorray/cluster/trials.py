@@ -1,8 +1,7 @@
 """Ray Tune, run quietly and leaving nothing behind: what trials find is kept in rumorray's own stores."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from typing import Any
 
 import optuna
@@ -34,7 +33,7 @@ def run_trials(
     scratch, name = home / "scratch", stamp()
     run = tune.RunConfig(name=name, storage_path=str(scratch), verbose=0, callbacks=[listener])
     try:
-        with environment(_TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(pending)}), redirect_stdout(sys.stderr):
+        with environment(_TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(pending)}):
             results = tune.Tuner(trial, tune_config=config, run_config=run).fit()
         return [results[number] for number in range(len(results))]
     finally:
