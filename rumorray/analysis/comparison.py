@@ -48,7 +48,7 @@ def compare_pairs(pairs: Sequence[tuple[Outcome, Outcome]], metric: Metric | Non
     metrics = [metric or first.metric for first, _ in pairs]
     gaps = [difference(a.resampled(each), b.resampled(each)) for (a, b), each in zip(pairs, metrics, strict=True)]
     adjusted = holm(np.array([gap.p_value for gap in gaps])).tolist()
-    return [Comparison(*pair, *found) for pair, *found in zip(pairs, metrics, gaps, adjusted, strict=True)]
+    return [Comparison(*pair, each, gap, p) for pair, each, gap, p in zip(pairs, metrics, gaps, adjusted, strict=True)]
 
 
 def standings(outcomes: Sequence[Outcome]) -> dict[Outcome, Standing]:

@@ -71,7 +71,7 @@ def precision_at(k: int, relevant: Mask, scores: Floats) -> float:
     return float(((above & relevant).sum(axis=1) + from_ties).mean() / k)
 
 
-def _binned(targets: Ints, probabilities: Floats) -> list[Floats]:
+def _binned(targets: Ints, probabilities: Floats) -> list[Floats | Ints]:
     """By seed and bin of confidence: the predictions, their summed confidence, and those that are right."""
     seeds, confidence = len(probabilities), probabilities.max(axis=2)
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)

@@ -70,7 +70,9 @@ def write_report(out: str | Path, job: str | Path | None = None, *, models: Sequ
     content = sections.sections_of(rows, outcomes, published, _audits(outcomes), _nights(rows, chosen))
     made = f"Written on {datetime.now(UTC):%Y-%m-%d} by rumorray {metadata.version('rumorray')}."
     with progress("Figures and tables", len(page.exhibits_of(content))) as advance:
-        return page.write_page(folder, content, advance, **sections.heading(rows, chosen and chosen.name, made))
+        return page.write_page(
+            folder, content, advance, **sections.heading(rows, chosen.name if chosen else None, made)
+        )
 
 
 def _rows(job: Job | None) -> pd.DataFrame:

@@ -60,11 +60,13 @@ def _probes(audit: Audit) -> Table:
             "part": probe["part"],
             "accuracy": percent_within(probe["accuracy"], probe["low"], probe["high"]),
             "chance": percent(probe["chance"]),
+            "balanced accuracy": percent(probe["balanced_accuracy"]),
+            "balanced chance": percent(probe["balanced_chance"]),
             "shortcut": "yes" if probe["shortcut"] else "not shown",
         }
         for probe in audit.probes.to_dict("records")
     )
-    caption = f"Accuracy (%) on {audit.dataset} of small models that see no content, with 95% intervals."
+    caption = f"Accuracy (%) with 95% intervals on {audit.dataset}, of small models that see no content."
     return Table(f"probes {audit.dataset}", caption, shown, audit.probes)
 
 
@@ -118,4 +120,4 @@ def _draw_propagation(axes: Axes, series: charts.Series) -> None:
 
 def _draw_tendencies(axes: Axes, series: charts.Series) -> None:
     charts.curves(axes, series, "The publisher's threads with the label (%)", "Publishers")
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))

@@ -29,6 +29,7 @@ _STYLE: Any = {
     # Both come with matplotlib. The first matches a paper's Times, and is four times as quick to embed.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": 9,
+    "text.hinting": "no_hinting",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -68,7 +69,7 @@ def images(chart: Chart) -> dict[str, bytes]:
 
 
 def height_of_rows(rows: int, series: int = 1) -> float:
-    return 0.85 + rows * (0.11 + 0.05 * series)
+    return 0.95 + rows * (0.14 + 0.04 * series)
 
 
 def height_with_legend(entries: int) -> float:

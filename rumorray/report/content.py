@@ -1,6 +1,6 @@
 """What a report is made of, apart from how each part is written out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,7 +15,7 @@ class Table:
     caption: str
     shown: pd.DataFrame  # worded for the page, LaTeX and Markdown
     data: pd.DataFrame  # whole and unrounded, for CSV
-    best_row: int | None = None
+    bold: Collection[tuple[int, int]] = ()  # cells, by row and column
 
 
 @dataclass(frozen=True, eq=False)

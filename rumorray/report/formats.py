@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Collection
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,16 +12,20 @@ from rich.table import Table
 from rich.text import Text
 
 Format = Literal["table", "csv", "json", "markdown", "latex"]
+ColumnKind = Literal["figure", "word", "prose"]
 Rows = list[list[str]]
 
+_LONGEST_LINE = 40
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$]")
-_FIGURES = re.compile(r"(?:[-+<\d.,%±\[\] ]|of)*")
+_FIGURES = re.compile(r"(?:[-+<\d.,%±†\[\] ]|of)*")
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "†": r"\dag{}"}
 )
+_LATEX_COLUMNS = {"figure": "r", "word": "l", "prose": "p{6cm}"}
+_BEYOND_PDFLATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ\u2013\u2014\u2018\u2019“”…]+")
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -42,38 +47,48 @@ def one_line(value: Any) -> str:
     return "" if pd.isna(value) is True else _CONTROL_CHARACTERS.sub(" ", str(value))
 
 
-def numeric_columns(rows: Rows) -> list[bool]:
-    """Which columns hold figures, and so are set flush right."""
-    return [any(cells) and all(map(_FIGURES.fullmatch, cells)) for _, *cells in zip(*rows, strict=True)]
+def column_kinds(rows: Rows) -> list[ColumnKind]:
+    """Figures are set flush right, and prose wraps."""
+    return [_kind(cells) for _, *cells in zip(*rows, strict=True)]
 
 
-def latex_float(rows: Rows, caption: str, label: str, bold_row: int | None = None) -> str:
+def latex_float(rows: Rows, caption: str, label: str, bold: Collection[tuple[int, int]] = ()) -> str:
     """A table with its caption, shrunk if it is wider than the line. It needs booktabs and graphicx."""
     return (
         "\\begin{table}\n\\centering\n"
         f"\\caption{{{_latex_text(one_line(caption))}}}\n\\label{{{label}}}\n"
         "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
-        f"{_latex(rows, bold_row).rstrip()}}}\n\\end{{table}}\n"
+        f"{_latex(rows, bold).rstrip()}}}\n\\end{{table}}\n"
     )
+
+
+def _kind(cells: list[str]) -> ColumnKind:
+    if any(cells) and all(map(_FIGURES.fullmatch, cells)):
+        return "figure"
+    return "prose" if any(len(cell) > _LONGEST_LINE for cell in cells) else "word"
 
 
 def _not_a_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_START) else value
 
 
-def _latex(rows: Rows, bold_row: int | None = None) -> str:
+def _latex(rows: Rows, bold: Collection[tuple[int, int]] = ()) -> str:
     """For the booktabs package."""
     cells = [[_latex_text(cell) for cell in row] for row in rows]
-    if bold_row is not None:
-        cells[bold_row + 1] = [rf"\textbf{{{cell}}}" for cell in cells[bold_row + 1]]
+    for place, column in bold:
+        cells[place + 1][column] = rf"\textbf{{{cells[place + 1][column]}}}"
     header, *body = (" & ".join(row) + r" \\" for row in cells)
-    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(rows))
+    alignment = "".join(_LATEX_COLUMNS[kind] for kind in column_kinds(rows))
     lines = rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"
     return "\n".join([*lines, "\\end{tabular}\n"])
 
 
 def _latex_text(text: str) -> str:
     escaped = text.translate(_LATEX_ESCAPES)
+    # One emoji would stop pdflatex. It gets question marks, and the Unicode engines get the text.
+    escaped = _BEYOND_PDFLATEX.sub(
+        lambda run: rf"\ifdefined\Umathchar {run[0]}\else {'?' * len(run[0])}\fi{{}}", escaped
+    )
     # After a rule or a line break, these would be read as its options.
     return "{}" + escaped if escaped.lstrip().startswith(("[", "*")) else escaped
 

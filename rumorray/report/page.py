@@ -2,6 +2,7 @@
 
 import base64
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ import jinja2
 from rumorray.errors import UserError
 from rumorray.report import charts
 from rumorray.report.content import Chart, Section, Table
-from rumorray.report.formats import latex_float, numeric_columns, render, text_rows
+from rumorray.report.formats import column_kinds, latex_float, render, text_rows
 from rumorray.storage import replacing
 
 _SIGNATURE = b'<meta name="generator" content="rumorray">'
 _OWN_FILE = re.compile(rb'href="((?:figures|tables)/[a-z0-9-]+\.[a-z]+)"')
 _LONGEST_NAME = 120
-_LONGEST_LINE = 40  # cells with more characters wrap
+_HEADING_WIDTH = 13
 
 
 def earlier_files(folder: Path) -> set[str]:
@@ -71,15 +72,14 @@ def _chart(chart: Chart) -> tuple[dict[str, bytes], dict[str, Any]]:
 def _table(table: Table, path: str) -> tuple[dict[str, bytes], dict[str, Any]]:
     rows = text_rows(table.shown)
     texts = {
-        "tex": latex_float(rows, table.caption, f"tab:{Path(path).name}", table.best_row),
+        "tex": latex_float(rows, table.caption, f"tab:{Path(path).name}", table.bold),
         "md": render(table.shown, "markdown"),
         "csv": render(table.data, "csv"),
     }
-    kinds = [
-        "figure" if numeric else "prose" if max(map(len, column)) > _LONGEST_LINE else "word"
-        for numeric, column in zip(numeric_columns(rows), zip(*rows, strict=True), strict=True)
-    ]
-    return {suffix: text.encode() for suffix, text in texts.items()}, {"rows": rows, "kinds": kinds}
+    # A long heading would widen a narrow column of figures.
+    header = [textwrap.fill(title, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False) for title in rows[0]]
+    view = {"header": header, "rows": rows[1:], "kinds": column_kinds(rows)}
+    return {suffix: text.encode() for suffix, text in texts.items()}, view
 
 
 def _paths(exhibits: Sequence[Table | Chart]) -> dict[Table | Chart, str]:

@@ -9,10 +9,11 @@ from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures
 from rumorray.report.audits import audit_section
+from rumorray.report.board import Audits
 from rumorray.report.content import Section
 from rumorray.report.contrasts import history_section, separation_section
 from rumorray.report.early import early_section
-from rumorray.report.leaderboards import Audits, leaderboard_sections
+from rumorray.report.leaderboards import leaderboard_sections
 from rumorray.report.nights import nightly_section
 from rumorray.report.provenance import provenance_section
 from rumorray.report.wording import STALE_MARK, counted

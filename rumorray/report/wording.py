@@ -12,9 +12,12 @@ STALE_MARK = "†"
 
 def setting_title(cell: dict[Any, Any], *, across: Sequence[str] = ()) -> str:
     """As in `twitter15, published split, batch history`."""
+    return ", ".join([dataset_title(cell), *conditions(cell, across)])
+
+
+def conditions(cell: dict[Any, Any], across: Sequence[str] = ()) -> list[str]:
     axes = [axis for axis in SETTING[2:] if axis not in across and cell[axis] != USUAL.get(axis)]
-    phrases = (f"split seed {cell[axis]}" if axis == "split_seed" else f"{cell[axis]} {axis}" for axis in axes)
-    return ", ".join([dataset_title(cell), *phrases])
+    return [f"split seed {cell[axis]}" if axis == "split_seed" else f"{cell[axis]} {axis}" for axis in axes]
 
 
 def marked_title(*outcomes: Outcome) -> str:
@@ -45,11 +48,12 @@ def score_record(outcome: Outcome) -> dict[str, Any]:
 
 def caveats(outcomes: Sequence[Outcome]) -> str:
     """For a caption, so that a table or figure speaks for itself wherever it is pasted."""
-    notes = {
-        " There are too few test events to tell models apart.": any(each.interval().too_few for each in outcomes),
-        f" {STALE_MARK} Stale: the code or data has changed since.": any(each.cell["stale"] for each in outcomes),
-    }
-    return "".join(note for note, applies in notes.items() if applies)
+    few = any(outcome.interval().too_few for outcome in outcomes)
+    return " There are too few test events to tell models apart." * few + stale_note(outcomes)
+
+
+def stale_note(outcomes: Sequence[Outcome]) -> str:
+    return f" {STALE_MARK} Stale: the code or data has changed since." * any(each.cell["stale"] for each in outcomes)
 
 
 def counted(number: int, noun: str) -> str:

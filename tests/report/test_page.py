@@ -9,7 +9,7 @@ import rumorray
 from tests.helpers import command, run_here, write_job
 from tests.report.stores import store_cell, store_failure
 
-AWKWARD = r"=<img src=x>$\frac$ & _a_ 5% [b]"
+AWKWARD = r"=<img src=x>$\frac$ & _a_ 5% [b] é ð твит 😀"
 SECTIONS = [
     "Leaderboards",
     "Mixed against separated events",
@@ -49,8 +49,18 @@ def test_a_model_is_best_only_where_the_evidence_says_so(out, skills, options, s
     page = rumorray.write_report(out).read_text()
     assert table(out, "leaderboard")["standing"].tolist() == standings
     latex = (out / "tables/leaderboard-made-event-split-prior-history.tex").read_text()
-    assert ('class="best"' in page) == (r"\textbf" in latex) == ("best" in standings)
+    assert (' bold"' in page) == (r"\textbf" in latex) == ("best" in standings)
     assert ("too few test events" in latex) == ("events" in options)
+
+
+def test_the_overview_sets_datasets_side_by_side_and_the_best_in_bold(out):
+    for dataset, skills in {"clear": (0.0, 1.0), "close": (1.0, 1.0)}.items():
+        for model, skill in zip("ab", skills, strict=True):
+            store_cell(model, skill, dataset)
+    rumorray.write_report(out)
+    latex = (out / "tables/overview-clear-event-split-prior-history.tex").read_text()
+    assert "model & clear accuracy & close accuracy" in latex
+    assert (latex.count(r"\textbf"), latex.count(r"b & \textbf{100.0 [")) == (1, 1)
 
 
 def test_a_jobs_report_has_its_scores_the_published_ones_and_the_strongest_probe(tmp_path, out):
@@ -155,7 +165,7 @@ def test_the_page_works_alone_and_offline_at_laptop_and_phone_width(full_report,
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 1000 && image.alt)")
         assert page.locator("article:not(:has(figure, li)), tbody:not(:has(td))").count() == 0
-        assert AWKWARD in page.locator("th").all_inner_texts()
+        assert AWKWARD in page.locator("td").all_inner_texts()
         links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
     assert ([url for url in requests if not url.startswith("data:")], errors) == ([f"file://{alone}"], [])
     assert sorted(links) == sorted(file.relative_to(full_report).as_posix() for file in full_report.glob("*/*"))
