@@ -55,6 +55,7 @@ class Detector:
         sheet: str | None = None,
         date_order: DateOrder | None = None,
         decimal: Decimal | None = None,
+        zero_fill: bool = False,
     ) -> pd.DataFrame:
         """A row for each source post of a frame or a file, in its order: `id`, `label` and each `p_LABEL`.
 
@@ -64,7 +65,7 @@ class Detector:
         layout = self.manifest.layout(columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal)
         with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
             feed = Feed(posts, layout, self.manifest, Path(scratch))
-            schema, pieces = outputs.shown(feed, review, feed.labelled(partial(map, self._saved.label)))
+            schema, pieces = outputs.shown(feed, review, feed.labelled(partial(map, self._saved.label), zero_fill))
             predictions: pd.DataFrame = pa.concat_tables([schema.empty_table(), *pieces]).to_pandas()
             predictions.attrs["rejects"] = [reject for piece in feed.rejects() for reject in piece.to_pylist()]
         if feed.tally.rejected:
@@ -93,6 +94,7 @@ def predict(
     sheet: str | None = None,
     date_order: DateOrder | None = None,
     decimal: Decimal | None = None,
+    zero_fill: bool = False,
     run_id: str = "rumorray",
     workers: int | None = None,
     gpu: bool = False,
@@ -102,6 +104,7 @@ def predict(
 
     `keep` copies input columns. `threshold` keeps the posts with at least that probability for the labels in
     `rank_by`, `group_duplicates` one of each set of near-duplicates, and `top` that many of the highest.
+    `zero_fill` counts missing features as 0 even if most posts lack them.
     """
     folder, target = Path(model).expanduser(), Path(out).expanduser()
     manifest, style = trusted_manifest(folder, trust_code=trust_code), format or outputs.format_of(target)
@@ -115,7 +118,9 @@ def predict(
     with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch, replacing(target.resolve()) as draft:
         feed = Feed(posts, layout, manifest, Path(scratch))
         with _labeller(folder, manifest, workers, gpu) as labeller:
-            labelled = _with_progress(feed, feed.labelled(labeller, _PIECES_A_WORKER * workers if workers else 1))
+            labelled = _with_progress(
+                feed, feed.labelled(labeller, zero_fill, _PIECES_A_WORKER * workers if workers else 1)
+            )
             if submission:
                 submission.write(draft, feed, labelled)
             else:

@@ -9,18 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 import torch
 
 from rumorray.api.progress import progress
 from rumorray.data.catalog import obtain
-from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, read_corpus
-from rumorray.data.importing.layout import FeatureType
-from rumorray.data.schema import FEATURE_PREFIX
 from rumorray.data.splits import SplitKind, default_split, split_obstacle
 from rumorray.data.splits import split as split_corpus
 from rumorray.detector.familiarity import Familiarity
+from rumorray.detector.features import feature_types, usual_features
 from rumorray.detector.fitting import Fitter, Trainer
 from rumorray.detector.folder import replacing_folder
 from rumorray.detector.manifest import Manifest
@@ -76,14 +73,17 @@ def train(
             trainer = Trainer(kind, chosen, task, fitter, context, info.metric, uses_dev)
             fits, scores = trainer.held_out(folds)
             final = trainer.refit(corpus, fits) if refit else fits[0]
+        # A user's own model may read features without saying so.
+        reads_features = ("features" in spec.needs or model not in MODELS) and dict(chosen).get("features") != "none"
+        needed = {column for field, column in _COLUMN_OF_FIELD.items() if field in spec.needs}
         manifest = Manifest(
             model=saved_name,
             settings=chosen.model_dump(mode="json"),
             labels=task.labels,
             positive=task.positive,
             threshold=final.threshold,
-            features=_features(corpus) if "features" in spec.needs or model not in MODELS else {},
-            needed_columns=sorted({column for field, column in _COLUMN_OF_FIELD.items() if field in spec.needs}),
+            features=feature_types(corpus) if reads_features else {},
+            needed_columns=sorted(needed | usual_features(final.train) if reads_features else needed),
             dataset=info,
             split=split,
             split_seed=split_seed,
@@ -120,13 +120,6 @@ def _fitter(kind: type[Model[Any]], spec: ModelSpec, workers: int | None, gpu: b
     distributed.require_network(kind)
     with distributed.training_cluster():  # one for all the fits
         yield partial(distributed.fit_distributed, workers=workers, gpu=gpu, cpus=spec.resources.cpus)
-
-
-def _features(corpus: Corpus) -> dict[str, FeatureType]:
-    return {
-        name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(corpus.posts[name].type) else "category"
-        for name in corpus.feature_columns
-    }
 
 
 def _report(manifest: Manifest, out: str | Path) -> None:

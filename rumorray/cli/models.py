@@ -99,6 +99,9 @@ def predict(
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=_INPUT)
     ] = None,
+    zero_fill: Annotated[
+        bool, typer.Option("--zero-fill", help="Count missing features as 0, however many.", rich_help_panel=_INPUT)
+    ] = False,
 ) -> None:
     """Label each source post of a file, with a probability for each label."""
     rumorray.predict(
@@ -115,6 +118,7 @@ def predict(
         sheet=sheet,
         date_order=date_order,
         decimal=decimal,
+        zero_fill=zero_fill,
         run_id=run_id,
         workers=workers,
         gpu=gpu,

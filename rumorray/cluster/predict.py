@@ -36,7 +36,7 @@ def _labelled(
     pieces: Iterable[pa.Table], files: Any, manifest: Manifest, workers: int, shape: Shape
 ) -> Iterator[pa.Table]:
     # A piece travels as one row, since Ray Data may cut a block anywhere and a thread must stay whole.
-    blocks = [ray.put(_packed(piece)) for piece in pieces]
+    blocks: list[Any] = [ray.put(_packed(piece)) for piece in pieces]
     if not blocks:
         return
     dataset = ray.data.from_arrow_refs(blocks)

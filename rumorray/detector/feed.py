@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from rumorray.data.importing.stream import Batch, Layout, Source, read_batches, source_name
 from rumorray.data.schema import FEATURE_PREFIX, STRING, with_columns
+from rumorray.detector.features import Coverage, zero_filled
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.piles import KeyedPile
 from rumorray.detector.threads import PIECE_ROWS, Threads
@@ -46,12 +47,14 @@ class Feed:
         self.tally = Tally()
         self._rejects = KeyedPile(scratch)
         self._found: set[str] = set()
+        self._coverage = Coverage()
         self._rounded: list[tuple[int, str, str]] = []
         self.threads = Threads(map(self._posts, read_batches(source, layout)), scratch, self._reject_posts)
         self._report_columns()
 
-    def labelled(self, labeller: Labeller, least_pieces: int = 1) -> Iterator[pa.Table]:
-        for sources in labeller(self.threads.pieces(least_pieces)):
+    def labelled(self, labeller: Labeller, zero_fill: bool, least_pieces: int = 1) -> Iterator[pa.Table]:
+        pieces = self.threads.pieces(least_pieces)
+        for sources in labeller(map(zero_filled, pieces) if self._fills_features(zero_fill) else pieces):
             self.tally.scored += len(sources)
             self.tally.unfamiliar += pc.sum(sources["unfamiliar"]).as_py()
             yield sources
@@ -67,9 +70,22 @@ class Feed:
     def first_reject(self) -> str:
         return "row {row} {reason}".format_map(next(self.rejects()).slice(0, 1).to_pylist()[0])
 
+    def _fills_features(self, asked: bool) -> bool:
+        """A model that stops when most posts lack its features would judge each piece, so the whole is judged here."""
+        needed = [name for name in self.manifest.needed_columns if name.startswith(FEATURE_PREFIX)]
+        if asked or not needed or self.manifest.settings.get("missing_features") != "stop":
+            return asked
+        if lacking := [name.removeprefix(FEATURE_PREFIX) for name in needed if name not in self._coverage.usual]:
+            raise UserError(
+                f"{self.name}: most posts lack features that the model was trained with ({', '.join(lacking)}). "
+                "Fetch them with `rumorray hydrate`, use a text-only model, or count them as 0 with --zero-fill."
+            )
+        return True
+
     def _posts(self, batch: Batch) -> pa.Table:
         self.tally.rows += len(batch.posts) + len(batch.rejects)
         self._found |= batch.found
+        self._coverage.add(batch.posts)
         self._rounded = self._rounded or batch.rounded
         if batch.rejects:
             self._reject(*zip(*batch.rejects, strict=True))
@@ -97,7 +113,7 @@ class Feed:
                 "%s, row %d: a spreadsheet has rounded the %s %s, and perhaps more. Save id columns as text.",
                 *(self.name, *self._rounded[0]),
             )
-        used = [*self.manifest.needed_columns, *(FEATURE_PREFIX + name for name in self.manifest.features)]
+        used = self.manifest.needed_columns
         if lacking := [name.removeprefix(FEATURE_PREFIX) for name in used if name not in self._found]:
             log.warning("%s has no column for %s, which the model was trained with.", self.name, ", ".join(lacking))
 

@@ -33,7 +33,7 @@ class Manifest(BaseModel):
     positive: str | None
     threshold: float | None  # on the positive label's probability, in a binary task
     features: dict[str, FeatureType]  # those that the model may read
-    needed_columns: list[str]  # of the fixed ones, besides text
+    needed_columns: list[str]  # besides text: those that the model needs, and features that most training posts had
     dataset: DatasetInfo  # whose `origin` holds the column mapping
     split: SplitKind
     split_seed: int

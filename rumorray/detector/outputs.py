@@ -130,8 +130,8 @@ class Submission:
             raise UserError(f"A submission must label every tweet, and in {feed.name}, {feed.first_reject()}.")
 
 
-def _one_cell(texts: pa.ChunkedArray) -> Iterator[str]:
-    return iter(escape_formulas(pc.replace_substring_regex(texts, r'[\t\r\n"]', " ").combine_chunks()).to_pylist())
+def _one_cell(texts: pa.ChunkedArray) -> list[str]:
+    return list(escape_formulas(pc.replace_substring_regex(texts, r'[\t\r\n"]', " ").combine_chunks()).to_pylist())
 
 
 def _inert(table: pa.Table) -> pa.Table:

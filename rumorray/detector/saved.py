@@ -1,6 +1,6 @@
 """A fitted model with all that it needs to label threads, and how it is written to a folder and read back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, SOURCE, STRING
 from rumorray.detector.familiarity import Familiarity
+from rumorray.detector.features import zero_filled
 from rumorray.detector.folder import check_folder, damaged
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.threshold import decide
@@ -37,7 +38,8 @@ class SavedModel:
         (folder / _FAMILIARITY).write_bytes(TypeAdapter(Familiarity).dump_json(self.familiarity))
         (folder / _LEARNED).mkdir()
         self.model.save(folder / _LEARNED)
-        sample = train.take(np.linspace(0, len(train) - 1, min(_CHECKED_THREADS, len(train)), dtype=int)).unlabelled()
+        sample = train.take(np.linspace(0, len(train) - 1, min(_CHECKED_THREADS, len(train)), dtype=int))
+        sample = replace(sample, posts=zero_filled(sample.posts)).unlabelled()  # so few may all lack a feature
         before, after = self.model, self.read(folder, self.manifest, device).model
         if not np.allclose(checked_probabilities(before, sample), checked_probabilities(after, sample), atol=1e-2):
             raise UserError(f"{type(before).__name__} predicts otherwise after `save` and `load`, so it is not saved.")

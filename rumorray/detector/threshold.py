@@ -14,7 +14,7 @@ _LEAST_OF_EACH_CLASS = 10  # a threshold from fewer dev threads is mostly noise
 def decide(probabilities: Floats, task: Task, threshold: float | None) -> Ints:
     """Each row's class: the positive one from the threshold up, or without a threshold the likeliest."""
     if threshold is None:
-        return probabilities.argmax(axis=1)
+        return np.asarray(probabilities.argmax(axis=1))
     positive = task.labels.index(task.positive)
     return np.where(probabilities[:, positive] >= np.float64(threshold), positive, 1 - positive)
 

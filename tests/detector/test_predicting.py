@@ -2,16 +2,20 @@ import csv
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import rumorray
 from rumorray import UserError
+from rumorray.data.schema import with_columns
 from rumorray.detector import threads
-from tests.helpers import command, ids
+from tests.helpers import command, ids, store_dataset
+from tests.tiny_encoders import tiny_encoder
 
 PROBABILITIES = ["p_non-rumor", "p_false", "p_true", "p_unverified"]
 READERS = {
@@ -210,3 +214,22 @@ def test_the_manuals_python_example_runs(tmp_path, monkeypatch):
     names = {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert list(names["predictions"]["label"]) == list(pd.read_parquet("predictions.parquet")["label"])
+
+
+def test_features_are_judged_over_the_whole_feed(tmp_path, demo, small_pieces):
+    flags = pa.array(np.where(demo.targets == 1, "1", "0")[demo.thread_of])
+    store_dataset(replace(demo, posts=with_columns(demo.posts, **{"feature.verified": flags})), "flagged")
+    rumorray.train(
+        "flagged",
+        "bert-tabular",
+        tmp_path / "m",
+        settings={"encoder": tiny_encoder("bert"), "batch_size": 32, "learning_rate": 0.005},
+    )
+    detector = rumorray.load(tmp_path / "m")
+    posts = pd.DataFrame({"text": "the moon", "verified": [True] * 600 + [None] * 599 + [False]})
+    chances = detector.predict(posts)["p_false"].to_numpy()
+    np.testing.assert_allclose(chances[600:], chances[-1], atol=1e-5)
+    assert abs(chances[0] - chances[-1]) > 1e-4
+    with pytest.raises(UserError, match=r"lack features.*verified.*--zero-fill"):
+        detector.predict(posts[598:])
+    assert detector.predict(posts[["text"]][:1], zero_fill=True)["p_false"][0] == pytest.approx(chances[-1], abs=1e-5)

@@ -1,0 +1,54 @@
+"""Features that a model was trained with, and posts that lack them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.data.corpus import Corpus
+from rumorray.data.importing.layout import FeatureType
+from rumorray.data.schema import FEATURE_PREFIX, SOURCE
+
+
+@dataclass
+class Coverage:
+    """How many source posts have a value for each feature."""
+
+    sources: int = 0
+    known: Counter[str] = field(default_factory=Counter)
+
+    def add(self, posts: pa.Table) -> None:
+        if names := _feature_columns(posts):
+            sources = posts.select(names).filter(pc.equal(posts["kind"], SOURCE))
+            self.sources += len(sources)
+            self.known.update({name: len(sources) - sources[name].null_count for name in names})
+
+    @property
+    def usual(self) -> set[str]:
+        """The columns that at least half of them have."""
+        return {name for name, count in self.known.items() if 2 * count >= self.sources}
+
+
+def feature_types(corpus: Corpus) -> dict[str, FeatureType]:
+    return {
+        name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(corpus.posts[name].type) else "category"
+        for name in corpus.feature_columns
+    }
+
+
+def usual_features(corpus: Corpus) -> set[str]:
+    coverage = Coverage()
+    coverage.add(corpus.posts)
+    return coverage.usual
+
+
+def zero_filled(posts: pa.Table) -> pa.Table:
+    for name in _feature_columns(posts):
+        zero = pa.scalar(0).cast(posts[name].type)
+        posts = posts.set_column(posts.column_names.index(name), name, posts[name].fill_null(zero))
+    return posts
+
+
+def _feature_columns(posts: pa.Table) -> list[str]:
+    return [name for name in posts.column_names if name.startswith(FEATURE_PREFIX)]
