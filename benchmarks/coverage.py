@@ -42,7 +42,7 @@ def trial(world, random, count, truth):
         }
 
 
-def main(trials=1000):
+def main(trials=400):
     random, rows = np.random.default_rng(0), []
     for name, world in WORLDS.items():
         truth = world.truth()

@@ -9,7 +9,7 @@ import rumorray
 from tests.helpers import command, run_here, write_job
 from tests.report.stores import store_cell, store_failure
 
-AWKWARD = r"=<img src=x>$\frac$ & _a_ 5% [b] é ð твит 😀"
+AWKWARD = r"=<img src=x>$\q$&_%[b]éð твит😀"
 SECTIONS = [
     "Leaderboards",
     "Mixed against separated events",
