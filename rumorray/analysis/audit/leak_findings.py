@@ -13,10 +13,11 @@ from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, tail_bound
 from rumorray.analysis.audit.subject import Subject
 from rumorray.analysis.audit.wording import counted, finding, first_few, headway, quoted
+from rumorray.data.arrays import Ints, Mask
 from rumorray.data.splits import TEST_PARTS
 
 _DEV_HARM = 0.25  # a leak that touches dev misleads choices, and does not teach the answers
-_LEAST_SHIFT, _FEWEST_SHIFTED = 0.5, 20
+_LEAST_SHIFT = 0.5
 
 
 def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -> Iterator[Finding]:
@@ -83,13 +84,11 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
 
 
 def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
-    gaps, shifts = missing(subject), []
+    gaps, shifts, train_rows = missing(subject), [], division.threads_in("train")
     for part in TEST_PARTS:
-        if len(rows := division.threads_in(part)) >= _FEWEST_SHIFTED:
-            here, train = gaps.iloc[rows].mean(), gaps.iloc[division.threads_in("train")].mean()
-            events = np.full(len(here), len(np.unique(subject.events[rows])), np.float64)
-            shares = np.where(here > train, (here, train), (1 - here, 1 - train))
-            real = tail_bound(shares[0] * events, events, shares[1]) * 2 * gaps.shape[1] <= FALSE_ALARM_RATE
+        if len(rows := division.threads_in(part)):
+            here, train = gaps.iloc[rows].mean(), gaps.iloc[train_rows].mean()
+            real = _unlike_by_event(subject, gaps, rows, train_rows)
             shifted = (here - train).abs()[real].loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
             shifts += [(shifted[name], part, name, here[name], train[name]) for name in shifted.index]
     if shifts:
@@ -104,6 +103,15 @@ def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
             f"A model that uses them is not being scored on what it was trained for. Fill them in (`rumorray hydrate` "
             f"looks tweets up), or compare on {part} only models that do without.",
         )
+
+
+def _unlike_by_event(subject: Subject, gaps: pd.DataFrame, rows: Ints, other_rows: Ints) -> Mask:
+    """For each field, whether dealing the events of both parts at random would hardly make them differ so much."""
+    here, other = (gaps.iloc[each].groupby(subject.events[each]).mean().to_numpy(float) for each in (rows, other_rows))
+    hits, usual = here.sum(axis=0), np.concatenate([here, other]).mean(axis=0)
+    events = np.full_like(hits, len(here))
+    luck = np.minimum(tail_bound(hits, events, usual), tail_bound(events - hits, events, 1 - usual))
+    return np.asarray(luck * 2 * gaps.shape[1] <= FALSE_ALARM_RATE)
 
 
 def overlap_findings(subject: Subject, overlaps: pd.DataFrame) -> Iterator[Finding]:

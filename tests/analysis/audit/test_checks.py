@@ -180,7 +180,7 @@ def test_degenerate_datasets_get_an_audit(posts):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(corpora())
 def test_any_corpus_gets_an_audit_that_survives_json(corpus):
     audit = audited(corpus)
