@@ -124,7 +124,8 @@ class Crew:
             reraise=True,
         )
         try:
-            outcome.set_result(attempts(lambda: self._trainer(assignment, folder).fit().return_value))
+            result: Any = attempts(lambda: self._trainer(assignment, folder).fit())
+            outcome.set_result(result.return_value)
         except Exception as error:
             outcome.set_exception(self._explained(error))
 
