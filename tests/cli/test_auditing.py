@@ -35,7 +35,9 @@ def test_the_command_prints_json_and_then_a_table_from_the_cache():
     assert accuracies["date"] > accuracies["publisher_post_count"]
     timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = command("audit", "mine", "--split", "event-cv", "--split-seed", 3, env=timed)
-    assert "] The date predicts the label" in done.stdout
+    [finding] = audit["findings"]
+    assert finding["check"] == "date"
+    assert f"1. [{finding['severity']}] {finding['title']}" in done.stdout
     assert not {"sklearn", "torch", "ray"} & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
