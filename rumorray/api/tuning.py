@@ -57,10 +57,10 @@ def _complete(studies: list[Study]) -> None:
     missing = sum(study.remaining(study.store.read()) for study in distinct)
     log.info("Searches: %d. Trials to run: %d.", len(distinct), missing)
     if missing:
-        from rumorray.cluster.quiet import connected_quietly  # importing Ray takes seconds
+        from rumorray.cluster.runtime import connected  # importing Ray takes seconds
         from rumorray.cluster.search import search
 
-        with connected_quietly() as cluster, progress("Trials", missing) as advance:
+        with connected() as cluster, progress("Trials", missing) as advance:
             for study in distinct:
                 if study.remaining(study.store.read()):
                     search(study, cluster, advance)

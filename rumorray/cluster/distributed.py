@@ -19,9 +19,8 @@ from ray.util.queue import Empty, Queue
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from rumorray.cluster import capacity
-from rumorray.cluster.quiet import connected_quietly
 from rumorray.cluster.ranks import Assignment, SelfJoining, Trainer
-from rumorray.cluster.runtime import environment
+from rumorray.cluster.runtime import connected, environment
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
 from rumorray.errors import UserError
@@ -79,7 +78,7 @@ def training_cluster() -> Iterator[Shape]:
         "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # a checkpoint, and the end, wait for the next check
         "RAY_TRAIN_METRICS_ENABLED": "0",
     }
-    with connected_quietly() as cluster:
+    with connected() as cluster:
         if capacity.is_loopback():
             settings["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"  # a process that waits for a cloud's notice
         with environment(settings):

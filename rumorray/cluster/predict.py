@@ -1,10 +1,9 @@
 """Labelling a feed on several workers, with Ray Data."""
 
 import logging
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ from rumorray.experiment.packs import Shape
 @contextmanager
 def labelling_workers(folder: Path, manifest: Manifest, workers: int, gpu: bool) -> Iterator[Labeller]:
     """The workers are sent the model and the threads, so they need share no disk with this machine."""
-    with connected(), redirect_stdout(sys.stderr):
+    with connected():
         shape = capacity.worker_shape(workers, 1, gpu)
         files = ray.put({file.relative_to(folder).as_posix(): file.read_bytes() for file in model_files(folder)})
         yield partial(_labelled, files=files, manifest=manifest, workers=workers, shape=shape)

@@ -4,9 +4,10 @@ import logging
 import os
 import secrets
 import site
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 
 import ray
@@ -26,7 +27,8 @@ def connected() -> Iterator[Shape]:
 
     Gives the most that the cluster can have.
     """
-    with ExitStack() as cleanup:
+    # Stdout is for data, and what a worker prints may arrive until Ray has shut down.
+    with redirect_stdout(sys.stderr), ExitStack() as cleanup:
         if not ray.is_initialized():
             if os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
                 cleanup.callback(ray.shutdown)

@@ -9,7 +9,7 @@ import ray
 from ray import tune
 from ray.tune.search.optuna import OptunaSearch
 
-from rumorray.cluster.quiet import connected_quietly
+from rumorray.cluster.runtime import connected
 from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.experiment.fits import Fit
 from rumorray.experiment.packs import Pack, Shape, pack, shape_of
@@ -25,7 +25,7 @@ class Sweep:
 
     def run(self, fits: list[Fit]) -> None:
         """Leave a row in the store for every score."""
-        with connected_quietly() as cluster:
+        with connected() as cluster:
             if shared := [fit for fit in fits if fit.setup.workers > 1]:
                 from rumorray.cluster.crews import run_on_crews  # otherwise the driver does without torch
 

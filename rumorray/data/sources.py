@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from rumorray.errors import UserError
-from rumorray.storage import Location, replacing
+from rumorray.storage import Location, is_offline, replacing
 
 _TIMEOUT_SECONDS = 30
 
@@ -42,7 +42,7 @@ class SourceFile:
             f"Get it from {self.url} and save it as {target}, "
             f"or as {self.path} in a folder that RUMORRAY_SOURCES names."
         )
-        if os.environ.get("RUMORRAY_OFFLINE", "0") not in ("", "0"):
+        if is_offline():
             raise UserError(f"{target.name} is not here, and RUMORRAY_OFFLINE forbids a download. {remedy}")
         print(f"Downloading {self.url}", file=sys.stderr)
         with replacing(target) as draft:

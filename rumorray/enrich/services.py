@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from rumorray.errors import UserError
+from rumorray.storage import is_offline
 
 X_RATE = 3.88  # an app may make 3,500 lookups in 15 minutes
 DEFAULT_MAX_READS = 2000  # posts that one command may pay for unasked
@@ -53,7 +54,3 @@ def x_service(rate: float | None = None) -> Service:
 def google_service(rate: float | None = None) -> Service:
     address = os.environ.get("RUMORRAY_GOOGLE_URL") or "https://translate.googleapis.com"
     return Service("Google Translate", address.rstrip("/"), GOOGLE_RATE if rate is None else rate)
-
-
-def is_offline() -> bool:
-    return os.environ.get("RUMORRAY_OFFLINE", "0") not in ("", "0")

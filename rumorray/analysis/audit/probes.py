@@ -1,6 +1,7 @@
 """Shortcut probes: small models that see no content, and so should do no better than chance."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from rumorray.data.metrics import class_f1, confusion
 
 _SMALLEST_LEAD = 0.05  # over chance; on enough threads, leads too small to matter are significant
 _TREES, _THREADS_PER_TREE = 32, 10_000
-_SMALLEST_LEAF, _EVENTS_PER_LEAF = 5, 4
+_LEAF_SIZES, _TRIAL_TREES, _TRIAL_THREADS = (1, 5, 25), 8, 2_000
+_EVENTS_PER_LEAF = 4
 _FEWEST_LEAVES, _MOST_LEAVES = 12, 500
 _MOST_TESTED_THREADS = 1_500
 
@@ -42,15 +44,28 @@ def looked_up(known: Ints, targets: Ints, asked: Ints, classes: int) -> Floats:
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
+def _chosen_leaf(clue: Clue, subject: Subject, train: Ints) -> int:
+    """The leaf size with the best Brier score on a quarter of the training events, when trained on the others."""
+    rng = np.random.default_rng(0)
+    threads = rng.permutation(train)[:_TRIAL_THREADS]
+    events = np.unique(subject.events[threads], return_inverse=True)[1]
+    held_out = rng.permutation(events.max() + 1)[events] % 4 == 0
+    if clue.categorical or held_out.all():
+        return _LEAF_SIZES[0]
+    truth = np.eye(len(subject.corpus.labels))[subject.corpus.targets[threads[held_out]]]
+    predict = partial(_probabilities, clue, subject, threads[~held_out], clue.values(threads[held_out]))
+    return min(_LEAF_SIZES, key=lambda leaf: float(((predict(leaf, _TRIAL_TREES) - truth) ** 2).sum()))
+
+
 def _probabilities(
-    clue: Clue, subject: Subject, train: Ints, asked: Floats | Ints, leaf: int = _SMALLEST_LEAF
+    clue: Clue, subject: Subject, train: Ints, asked: Floats | Ints, leaf: int, trees: int = _TREES
 ) -> Floats:
     known, targets, classes = clue.values(train), subject.corpus.targets[train], len(subject.corpus.labels)
     if clue.categorical:
         return looked_up(known.astype(np.int64), targets, asked.astype(np.int64), classes)
     drawn = min(len(train), _THREADS_PER_TREE)
-    leaf = max(leaf, _SMALLEST_LEAF, drawn // _MOST_LEAVES)
-    forest = RandomForestClassifier(_TREES, min_samples_leaf=leaf, max_samples=drawn, random_state=0)
+    leaf = max(leaf, 1, drawn // _MOST_LEAVES)
+    forest = RandomForestClassifier(trees, min_samples_leaf=leaf, max_samples=drawn, random_state=0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # a small dataset may have many labels
         forest.fit(known, targets)
@@ -63,7 +78,7 @@ def _scores(clue: Clue, subject: Subject, division: Division) -> dict[str, float
     corpus, classes = subject.corpus, len(subject.corpus.labels)
     likeliest, most_raised = [], []
     for train, test in division.trials:
-        probabilities = _probabilities(clue, subject, train, clue.values(test))
+        probabilities = _probabilities(clue, subject, train, clue.values(test), _chosen_leaf(clue, subject, train))
         likeliest.append(probabilities.argmax(axis=1))
         # A clue to a rare label may never make it the likeliest, and still be a shortcut to its F1.
         usual = np.maximum(np.bincount(corpus.targets[train], minlength=classes), 1)

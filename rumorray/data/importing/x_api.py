@@ -97,9 +97,10 @@ def _from_v2(tweet: Object, user: Any) -> Object:
 def _id(value: Object) -> Any:
     """Tools round `id` or `id_str`, so take the one that is still whole."""
     text, number = value.get("id_str"), value.get("id")
-    if isinstance(text, str) and text.isdecimal() and not (isinstance(number, int) and text.endswith("00")):
-        return text
-    return text if number is None or (text and str(number).endswith("00")) else number
+    if not (isinstance(text, str) and text.isdecimal()):
+        return text if number is None else number
+    rounded = text.endswith("00") and isinstance(number, int) and len(text.rstrip("0")) < len(str(number).rstrip("0"))
+    return number if rounded else text
 
 
 def _row(tweet: Object, *, text: str | None, **found: Any) -> Object:

@@ -5,7 +5,6 @@ its version is the digest of its files.
 """
 
 import hashlib
-import os
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import platformdirs
 import pyarrow.fs
 
 from rumorray.errors import UnavailableError
-from rumorray.storage import Location, replacing
+from rumorray.storage import Location, is_offline, replacing
 
 _DESCRIPTIONS = ("*.json", "*.txt", "*.model", "*.codes")  # the configuration and the tokenizer
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
@@ -56,7 +55,7 @@ def _snapshot(name: str, revision: str) -> Path:
     except (OSError, ValueError, UnavailableError):
         pass
     remedy = "Check the name, download it where the Hub can be reached, or set encoder to a folder that holds it."
-    if is_offline_mode() or os.environ.get("RUMORRAY_OFFLINE", "0") not in ("", "0"):
+    if is_offline_mode() or is_offline():
         switch = "HF_HUB_OFFLINE" if is_offline_mode() else "RUMORRAY_OFFLINE"
         raise UnavailableError(f"The encoder {name}@{revision} is not here, and {switch} forbids a download. {remedy}")
     try:
