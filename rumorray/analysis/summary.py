@@ -1,6 +1,7 @@
 """From a row a seed to a row a cell."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +12,12 @@ from rumorray.models.registry import MODELS
 from rumorray.store.schema import CELL, SCORES
 
 _CARRIED = ["settings", "metric", "absent_labels", "error", "stale", "test_threads", "test_digest"]
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """Like `to_dict("records")`, which takes ten times as long over columns of strings."""
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()]
 
 
 def in_reading_order(rows: pd.DataFrame) -> pd.DataFrame:
@@ -41,7 +48,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
 
 def beside_published(summary: pd.DataFrame, tables: Iterable[Published]) -> pd.DataFrame:
     """Add `paper_accuracy` and its like, as fractions, to cells that repeat a published experiment."""
-    figures, cells = PublishedFigures(tables), summary.to_dict("records")
+    figures, cells = PublishedFigures(tables), records(summary)
     found = [figures.of_model(cell) for cell in cells]
     return summary.assign(
         **{f"paper_{score}": pd.Series([each.get(score) for each in found], summary.index, float) for score in SCORES}

@@ -1,5 +1,8 @@
 """Workers read datasets from RUMORRAY_HOME and write results to it, so all nodes must see the same one."""
 
+import os
+from pathlib import Path
+
 import pyarrow as pa
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -14,7 +17,7 @@ def require_shared(home: Location) -> None:
     others = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]
     if not others:
         return
-    marker = home / "scratch" / f"{stamp()}.parquet"
+    folder, marker = Path.cwd(), home / "scratch" / f"{stamp()}.parquet"
     marker.write_parquet(pa.table({"shared": [True]}))
     try:
         # Soft, so that a node that has just left does not fail the check.
@@ -22,6 +25,8 @@ def require_shared(home: Location) -> None:
         answers = ray.get([_trouble_with.options(scheduling_strategy=place).remote(marker) for place in places])
     finally:
         marker.filesystem.delete_file(marker.path)
+    # A second node on this machine has by now unpacked a submitted job's folder anew, from under this process.
+    os.chdir(folder)
     for node, trouble in zip(others, answers, strict=True):
         if trouble:
             raise UserError(

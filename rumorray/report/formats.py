@@ -1,21 +1,18 @@
 """A frame as a terminal table, CSV, JSON, Markdown or LaTeX. In each, text stays text."""
 
-import io
 import re
 from collections.abc import Collection
 from typing import Any, Literal
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 ColumnKind = Literal["figure", "word", "prose"]
 Rows = list[list[str]]
 
 _LONGEST_LINE = 40
+_GAP = "   "
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$]")
 _FIGURES = re.compile(r"(?:[-+<\d.,%±†\[\] ]|of)*")
@@ -99,12 +96,10 @@ def _markdown(rows: Rows) -> str:
 
 
 def _terminal(rows: Rows) -> str:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in rows[0]:
-        table.add_column(Text(name))
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
-    output = io.StringIO()
-    # Never wrapped, so that a row is a line.
-    Console(file=output, width=10_000, color_system=None).print(table)
-    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
+    """Never wrapped, so that a row is a line. Rich's tables would take a millisecond for each."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    header, *body = (
+        _GAP.join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        for row in rows
+    )
+    return "".join(line.rstrip() + "\n" for line in (header, "─" * cell_len(header), *body))

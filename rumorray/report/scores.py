@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from rumorray.analysis.summary import records
+
 SCORE_TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "f1": "F1"}
 # Shown unless every row has this value.
 USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
@@ -12,7 +14,7 @@ USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
 
 def score_table(results: pd.DataFrame) -> pd.DataFrame:
     """From `rumorray.results`, with a row a cell or a row a seed."""
-    rows = results.to_dict("records")
+    rows = records(results)
     table = _cell_columns(results)
     for score, title in SCORE_TITLES.items():
         if score == "accuracy" or results[score].notna().any():
@@ -84,11 +86,11 @@ def model_title(row: dict[Any, Any]) -> str:
 
 
 def _cell_columns(results: pd.DataFrame) -> pd.DataFrame:
-    return _setting_columns(results).assign(model=[model_title(row) for row in results.to_dict("records")])
+    return _setting_columns(results).assign(model=[model_title(row) for row in records(results)])
 
 
 def _setting_columns(results: pd.DataFrame) -> pd.DataFrame:
-    rows = results.to_dict("records")
+    rows = records(results)
     table = pd.DataFrame({"dataset": [dataset_title(row) for row in rows]}, index=results.index)
     for axis in ("split", "split_seed", "part", "history", "deadline"):
         if (results[axis] != USUAL.get(axis)).any():

@@ -22,7 +22,8 @@ class Slots:
 
     def spread(self, values: Tensor) -> Tensor:
         """From [values, size] to [rows, longest, size], with zeros in the empty slots."""
-        return F.pad(values, (0, 0, 1, 0)).index_select(0, self.positions.flatten()).unflatten(0, self.positions.shape)
+        spread = F.pad(values, (0, 0, 1, 0)).index_select(0, self.positions.flatten())
+        return spread.view(*self.positions.shape, values.shape[1])
 
 
 def masked_softmax(logits: Tensor, filled: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Real servers on loopback for tests and benchmarks: S3, and a Ray cluster of several nodes."""
 
+import logging
 import os
 import signal
 import socket
@@ -30,6 +31,7 @@ class S3:
     """Its objects live in this process, so they outlast a stop and a start."""
 
     def __init__(self, bucket):
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.port = 0
         self.start()
         requests.put(f"http://127.0.0.1:{self.port}/{bucket}", timeout=30).raise_for_status()
