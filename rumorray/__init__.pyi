@@ -1,4 +1,3 @@
-from .analysis.audit.result import Audit as Audit
 from .api.auditing import audit as audit
 from .api.datasets import fetch_dataset as fetch_dataset
 from .api.datasets import list_datasets as list_datasets
@@ -9,7 +8,6 @@ from .api.importing import export_dataset as export_dataset
 from .api.importing import import_dataset as import_dataset
 from .api.nights import accept_baseline as accept_baseline
 from .api.nights import nightly as nightly
-from .api.predicting import Detector as Detector
 from .api.predicting import load as load
 from .api.predicting import predict as predict
 from .api.predicting import score as score

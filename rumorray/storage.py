@@ -80,11 +80,6 @@ def home() -> Location:
     return Location(root if "://" in root else str(Path(root).expanduser().resolve()))
 
 
-def is_offline() -> bool:
-    """Whether the user has forbidden downloads and calls to outside services."""
-    return os.environ.get("RUMORRAY_OFFLINE", "0") not in ("", "0")
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft to write, which takes the place of `path` only if the block succeeds."""

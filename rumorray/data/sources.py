@@ -9,7 +9,8 @@ from pathlib import Path
 import platformdirs
 
 from rumorray.errors import UserError
-from rumorray.storage import Location, is_offline, replacing
+from rumorray.offline import is_offline
+from rumorray.storage import Location, replacing
 
 _TIMEOUT_SECONDS = 30
 

@@ -12,7 +12,7 @@ from rumorray.enrich.cache import Cache
 from rumorray.enrich.calls import CallError
 from rumorray.enrich.translations import Piece, Translator
 from rumorray.errors import UserError
-from rumorray.storage import is_offline
+from rumorray.offline import is_offline
 
 BATCH = 16
 _MOST_TOKENS = 512

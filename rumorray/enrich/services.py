@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from rumorray.errors import UserError
-from rumorray.storage import is_offline
+from rumorray.offline import is_offline
 
 X_RATE = 3.88  # an app may make 3,500 lookups in 15 minutes
 DEFAULT_MAX_READS = 2000  # posts that one command may pay for unasked

@@ -18,7 +18,7 @@ from rumorray.data.metrics import class_f1, confusion
 _SMALLEST_LEAD = 0.05  # over chance; on enough threads, leads too small to matter are significant
 _TREES, _THREADS_PER_TREE = 32, 10_000
 _LEAF_SIZES, _TRIAL_TREES, _TRIAL_THREADS = (1, 5, 25), 8, 2_000
-_EVENTS_PER_LEAF = 4
+_EVENTS_PER_LEAF, _SMALLEST_CONFIRMING_LEAF = 4, 5
 _FEWEST_LEAVES, _MOST_LEAVES = 12, 500
 _MOST_TESTED_THREADS = 1_500
 
@@ -44,12 +44,13 @@ def looked_up(known: Ints, targets: Ints, asked: Ints, classes: int) -> Floats:
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
-def _chosen_leaf(clue: Clue, subject: Subject, train: Ints) -> int:
-    """The leaf size with the best Brier score on a quarter of the training events, when trained on the others."""
+def _chosen_leaf(clue: Clue, subject: Subject, train: Ints, test: Ints) -> int:
+    """The leaf size with the best Brier score on a quarter of train, held out by event unless the split mixes them."""
     rng = np.random.default_rng(0)
     threads = rng.permutation(train)[:_TRIAL_THREADS]
-    events = np.unique(subject.events[threads], return_inverse=True)[1]
-    held_out = rng.permutation(events.max() + 1)[events] % 4 == 0
+    mixed = np.isin(subject.events[test], subject.events[train]).mean() > 0.5
+    groups = np.unique(threads if mixed else subject.events[threads], return_inverse=True)[1]
+    held_out = rng.permutation(groups.max() + 1)[groups] % 4 == 0
     if clue.categorical or held_out.all():
         return _LEAF_SIZES[0]
     truth = np.eye(len(subject.corpus.labels))[subject.corpus.targets[threads[held_out]]]
@@ -64,7 +65,7 @@ def _probabilities(
     if clue.categorical:
         return looked_up(known.astype(np.int64), targets, asked.astype(np.int64), classes)
     drawn = min(len(train), _THREADS_PER_TREE)
-    leaf = max(leaf, 1, drawn // _MOST_LEAVES)
+    leaf = max(leaf, drawn // _MOST_LEAVES)
     forest = RandomForestClassifier(trees, min_samples_leaf=leaf, max_samples=drawn, random_state=0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # a small dataset may have many labels
@@ -78,7 +79,9 @@ def _scores(clue: Clue, subject: Subject, division: Division) -> dict[str, float
     corpus, classes = subject.corpus, len(subject.corpus.labels)
     likeliest, most_raised = [], []
     for train, test in division.trials:
-        probabilities = _probabilities(clue, subject, train, clue.values(test), _chosen_leaf(clue, subject, train))
+        probabilities = _probabilities(
+            clue, subject, train, clue.values(test), _chosen_leaf(clue, subject, train, test)
+        )
         likeliest.append(probabilities.argmax(axis=1))
         # A clue to a rare label may never make it the likeliest, and still be a shortcut to its F1.
         usual = np.maximum(np.bincount(corpus.targets[train], minlength=classes), 1)
@@ -112,7 +115,9 @@ def _p_value(clue: Clue, subject: Subject) -> float:
         # Leaves that span several events: learning single ones by heart only adds noise here.
         events = len(np.unique(subject.events[train]))
         leaf = min(len(train), _THREADS_PER_TREE) // max(events // _EVENTS_PER_LEAF, _FEWEST_LEAVES)
-        probabilities = _probabilities(clue, subject, train, clue.values(test)[chosen], leaf)
+        probabilities = _probabilities(
+            clue, subject, train, clue.values(test)[chosen], max(leaf, _SMALLEST_CONFIRMING_LEAF)
+        )
         tested = test[chosen]
         p_values.append(prediction_p_value(probabilities, subject.corpus.targets[tested], subject.events[tested], rng))
     return 2 * min(p_values)

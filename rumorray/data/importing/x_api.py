@@ -3,6 +3,7 @@
 import html
 from typing import Any
 
+from rumorray.data.readers.tweets import has_link
 from rumorray.data.schema import REPLY, REPOST, SOURCE
 
 Object = dict[str, Any]
@@ -67,7 +68,7 @@ def _from_v1(tweet: Object) -> Object:
         likes=tweet.get("favorite_count"),
         retweets=tweet.get("retweet_count"),
         verified=user.get("verified"),
-        has_url=bool(whole["entities"].get("urls")) if whole.get("entities") else None,
+        has_url=has_link(tweet) if whole.get("entities") else None,
     )
 
 

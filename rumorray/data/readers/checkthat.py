@@ -11,7 +11,7 @@ from xml.sax.saxutils import unescape
 import pyarrow as pa
 
 from rumorray.data.readers.archives import numbered_lines, read_members
-from rumorray.data.readers.tweets import tweet_time
+from rumorray.data.readers.tweets import has_link, tweet_time
 from rumorray.data.schema import FEATURE_PREFIX, SOURCE, STRING, posts_table, with_columns
 from rumorray.errors import UserError
 
@@ -69,11 +69,8 @@ def read_tweet_objects(path: Path) -> pa.Table:
 
 def _described(tweet: dict[str, Any]) -> dict[str, Any]:
     user = tweet["user"]
-    original = tweet.get("retweeted_status") or tweet
-    entities = (original.get("extended_tweet") or original)["entities"]
     counts = user["followers_count"], user["friends_count"], user["statuses_count"]
-    # A picture or a quoted tweet is a link in the text, and today's API lists it among the URLs.
-    flags = user["verified"], entities.get("urls") or entities.get("media") or original.get("quoted_status_permalink")
+    flags = user["verified"], has_link(tweet)
     values = *counts, tweet["favorite_count"], tweet["retweet_count"], *(str(int(bool(flag))) for flag in flags)
     # Not `id_str`, which the Dutch release has rounded.
     return {"post_id": str(tweet["id"]), "publisher": str(user["id"]), **dict(zip(FEATURES.names, values, strict=True))}

@@ -12,7 +12,8 @@ import platformdirs
 import pyarrow.fs
 
 from rumorray.errors import UnavailableError
-from rumorray.storage import Location, is_offline, replacing
+from rumorray.offline import is_offline
+from rumorray.storage import Location, replacing
 
 _DESCRIPTIONS = ("*.json", "*.txt", "*.model", "*.codes")  # the configuration and the tokenizer
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
