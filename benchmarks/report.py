@@ -14,18 +14,11 @@ from scipy.special import softmax
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
 from rumorray.experiment.evaluation import Predictions
 from rumorray.experiment.grid import requests_of
-from rumorray.experiment.job import Job, load_job
+from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance
 from rumorray.experiment.worker import folds_of
 from rumorray.storage import home
 from rumorray.store.results import Store, stamp
-
-
-def enlarged_paper():
-    """With early detection for twelve models under both histories, which doubles the job's cells."""
-    [early], [separation] = load_job("early").grids, load_job("separation").grids
-    wider = early.model_copy(update={"models": separation.models[-12:], "history": separation.history})
-    return Job("paper", [*load_job("paper").grids, wider])
 
 
 @cache
@@ -36,7 +29,7 @@ def posts_of(data):
 
 def fill(store, seeds):
     os.environ["HF_HUB_OFFLINE"] = "1"  # planning would fetch the encoders
-    requests = [request for request in requests_of(enlarged_paper(), home()) if not request.not_applicable]
+    requests = [request for request in requests_of(load_job("paper"), home()) if not request.not_applicable]
     random, run_id = np.random.default_rng(0), stamp()
     for request in requests:
         cell, setup = request.cell, request.setup

@@ -23,13 +23,16 @@ def mark_stale(rows: pd.DataFrame, home: Location) -> pd.DataFrame:
         ("dataset", "data_digest", digest),
         ("test_dataset", "test_digest", digest),
     ):
-        stale |= rows[named].map({name: current(name) for name in rows[named].unique()}) != rows[recorded]
+        places, names = rows[named].factorize()
+        stale |= names.map(current).astype(str).take(places) != rows[recorded].array
     return rows.assign(stale=stale)
 
 
 def one_version(rows: pd.DataFrame) -> pd.DataFrame:
     """Of each cell, the current version if it is stored, else the newest. Versions are never averaged together."""
-    ranked = rows.sort_values(["stale", "status", "finished"], ascending=[True, False, False])
+    ranked = rows[[*CELL, "version", "stale", "status", "finished"]].sort_values(
+        ["stale", "status", "finished"], ascending=[True, False, False]
+    )
     return rows[rows["version"] == ranked.groupby(CELL)["version"].transform("first").reindex(rows.index)]
 
 

@@ -32,7 +32,7 @@ def in_reading_order(rows: pd.DataFrame) -> pd.DataFrame:
     )
     setting = ["transfer", "dataset", "test_dataset", "split", "split_seed", "part", "history"]
     order = [*setting, "model_place", "model", "overrides", "unit", "amount", "version", "seed"]
-    return rows.loc[keys.sort_values(order).index].reset_index(drop=True)
+    return rows.loc[keys[order].sort_values(order).index].reset_index(drop=True)
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:

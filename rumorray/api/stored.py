@@ -1,5 +1,6 @@
 """Reading results. This imports neither Ray nor torch."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,20 @@ from rumorray.analysis.summary import beside_published, in_reading_order, summar
 from rumorray.experiment.job import Job, Published, load_job, shipped_jobs
 from rumorray.storage import home
 from rumorray.store.results import Store
+from rumorray.store.schema import WITHOUT_LISTS
+
+_SINGLE_SEEDS_ONLY = {
+    "result_key",
+    "score_key",
+    "run_id",
+    "inputs",
+    "precision",
+    "device",
+    "hardware",
+    "versions",
+    "positive",
+}
+_FOR_SUMMARY = [name for name in WITHOUT_LISTS if name not in _SINGLE_SEEDS_ONLY]
 
 
 def results(job: str | Path | None = None, *, per_seed: bool = False, all_versions: bool = False) -> pd.DataFrame:
@@ -18,12 +33,12 @@ def results(job: str | Path | None = None, *, per_seed: bool = False, all_versio
     unless `all_versions`.
     """
     chosen = None if job is None else load_job(job)
-    rows = stored_rows(chosen, all_versions=all_versions)
+    rows = stored_rows(chosen, WITHOUT_LISTS if per_seed else _FOR_SUMMARY, all_versions=all_versions)
     return rows if per_seed else summary_beside_papers(rows, chosen)
 
 
-def stored_rows(job: Job | None, *, all_versions: bool = False) -> pd.DataFrame:
-    rows = Store(home()).read().to_pandas()
+def stored_rows(job: Job | None, columns: Sequence[str] = WITHOUT_LISTS, *, all_versions: bool = False) -> pd.DataFrame:
+    rows = Store(home()).read(columns).to_pandas()
     rows = mark_stale(rows if job is None else of_job(rows, job), home())
     return in_reading_order(rows if all_versions else one_version(rows))
 

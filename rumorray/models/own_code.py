@@ -1,7 +1,7 @@
 """Finding and reading the code of a user's own model, none of which is run here.
 
 A place is what stands before the colon in a model's name. Once located it means the same from any folder:
-`/work/mine.py` is a file, `/work/my_package.models` a module in /work, and `my_package.models` an installed one.
+`/code/mine.py` is a file, `/code/my_package.models` a module in /code, and `my_package.models` an installed one.
 """
 
 import ast

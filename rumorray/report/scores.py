@@ -81,7 +81,10 @@ def dataset_title(row: dict[Any, Any]) -> str:
 
 
 def model_title(row: dict[Any, Any]) -> str:
-    changes = ", ".join(f"{name}={value}" for name, value in json.loads(row["overrides"]).items())
+    changes = ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in json.loads(row["overrides"]).items()
+    )
     return f"{row['model']} ({changes})" if changes else f"{row['model']}"
 
 

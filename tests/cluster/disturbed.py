@@ -1,8 +1,10 @@
 """A run that stalls midway, and what must hold after any fault."""
 
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -26,7 +28,11 @@ class DisturbedRun:
     def start(self):
         with (self.folder / "log").open("w") as log:
             line = [sys.executable, "-m", "rumorray", "run", self.job]
-            self.driver = psutil.Popen(line, stdout=log, stderr=subprocess.STDOUT, start_new_session=True)
+            # A background shell passes on that Ctrl-C is to be ignored.
+            as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            self.driver = psutil.Popen(
+                line, stdout=log, stderr=subprocess.STDOUT, start_new_session=True, preexec_fn=as_in_a_terminal
+            )
         return self
 
     def until_stalled(self, workers=1):
