@@ -21,6 +21,7 @@ _LEAF_SIZES, _TRIAL_TREES, _TRIAL_THREADS = (1, 5, 25), 8, 2_000
 _EVENTS_PER_LEAF, _SMALLEST_CONFIRMING_LEAF = 4, 5
 _FEWEST_LEAVES, _MOST_LEAVES = 12, 500
 _MOST_TESTED_THREADS = 1_500
+_P_VALUES: dict[tuple[str, str], float] = {}
 
 
 def probe_table(subject: Subject, division: Division) -> pd.DataFrame:
@@ -30,7 +31,7 @@ def probe_table(subject: Subject, division: Division) -> pd.DataFrame:
     for clue in tried:
         scores = _scores(clue, subject, division)
         lead = max(scores["accuracy"] - scores["chance"], scores["balanced_accuracy"] - scores["balanced_chance"])
-        p_value = min(len(tried) * _p_value(clue, subject), 1.0) if lead >= _SMALLEST_LEAD else np.nan
+        p_value = min(len(tried) * _remembered_p_value(clue, subject), 1.0) if lead >= _SMALLEST_LEAD else np.nan
         names = {"name": clue.name, "title": clue.title, "part": division.scored_part}
         rows.append({**names, **scores, "p_value": p_value, "shortcut": p_value <= FALSE_ALARM_RATE})
     return pd.DataFrame(rows)
@@ -101,6 +102,14 @@ def _scores(clue: Clue, subject: Subject, division: Division) -> dict[str, float
         "balanced_accuracy": recalls.mean(),
         "balanced_chance": 1 / len(recalls),
     }
+
+
+def _remembered_p_value(clue: Clue, subject: Subject) -> float:
+    """It does not depend on the split, and a report audits several splits of each dataset."""
+    key = subject.info.digest, clue.name
+    if key not in _P_VALUES:
+        _P_VALUES[key] = _p_value(clue, subject)
+    return _P_VALUES[key]
 
 
 def _p_value(clue: Clue, subject: Subject) -> float:
