@@ -24,7 +24,7 @@ def mark_stale(rows: pd.DataFrame, home: Location) -> pd.DataFrame:
         ("test_dataset", "test_digest", digest),
     ):
         places, names = rows[named].factorize()
-        stale |= names.map(current).astype(str).take(places) != rows[recorded].array
+        stale |= rows[recorded] != pd.array([current(name) for name in names], "str").take(places)
     return rows.assign(stale=stale)
 
 
