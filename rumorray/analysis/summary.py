@@ -31,7 +31,8 @@ def in_reading_order(rows: pd.DataFrame) -> pd.DataFrame:
         amount=rows["deadline"].map({text: float(cut.amount) for text, cut in deadlines.items()}),
     )
     setting = ["transfer", "dataset", "test_dataset", "split", "split_seed", "part", "history"]
-    order = [*setting, "model_place", "model", "overrides", "unit", "amount", "version", "seed"]
+    order = [*setting, "model_place", "model", "overrides", "unit", "amount", "version"]
+    order += ["seed"] if "seed" in rows else []
     return rows.loc[keys[order].sort_values(order).index].reset_index(drop=True)
 
 

@@ -33,14 +33,20 @@ def results(job: str | Path | None = None, *, per_seed: bool = False, all_versio
     unless `all_versions`.
     """
     chosen = None if job is None else load_job(job)
-    rows = stored_rows(chosen, WITHOUT_LISTS if per_seed else _FOR_SUMMARY, all_versions=all_versions)
-    return rows if per_seed else summary_beside_papers(rows, chosen)
+    if per_seed:
+        return stored_rows(chosen, all_versions=all_versions)
+    # Cells are put in order, and not their far more numerous seeds.
+    return in_reading_order(summary_beside_papers(_selected(chosen, _FOR_SUMMARY, all_versions), chosen))
 
 
-def stored_rows(job: Job | None, columns: Sequence[str] = WITHOUT_LISTS, *, all_versions: bool = False) -> pd.DataFrame:
+def stored_rows(job: Job | None, *, all_versions: bool = False) -> pd.DataFrame:
+    return in_reading_order(_selected(job, WITHOUT_LISTS, all_versions))
+
+
+def _selected(job: Job | None, columns: Sequence[str], all_versions: bool) -> pd.DataFrame:
     rows = Store(home()).read(columns).to_pandas()
     rows = mark_stale(rows if job is None else of_job(rows, job), home())
-    return in_reading_order(rows if all_versions else one_version(rows))
+    return rows if all_versions else one_version(rows)
 
 
 def summary_beside_papers(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
