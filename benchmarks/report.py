@@ -18,7 +18,8 @@ from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance
 from rumorray.experiment.worker import folds_of
 from rumorray.storage import home
-from rumorray.store.results import Store, stamp
+from rumorray.store.files import stamp
+from rumorray.store.results import Store
 
 
 @cache

@@ -15,7 +15,8 @@ from rumorray.experiment.job import load_job
 from rumorray.experiment.packs import Shape, pack
 from rumorray.experiment.plan import plan, share
 from rumorray.storage import home
-from rumorray.store.results import Store, stamp
+from rumorray.store.files import stamp
+from rumorray.store.results import Store
 
 MINUTE = 60_000
 

@@ -19,7 +19,8 @@ from rumorray.experiment.grid import Request, requests_of
 from rumorray.experiment.job import Job, load_job
 from rumorray.experiment.overrides import Overrides
 from rumorray.storage import home
-from rumorray.store.results import Store, stamp
+from rumorray.store.files import stamp
+from rumorray.store.results import Store
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from ray import tune
 
 from rumorray.cluster.runtime import environment
 from rumorray.storage import Location
-from rumorray.store.results import stamp
+from rumorray.store.files import stamp
 
 _TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even when told to be silent

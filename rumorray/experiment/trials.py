@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Json
 from rumorray.errors import UserError
 from rumorray.experiment.fits import as_json
 from rumorray.storage import Location
-from rumorray.store.results import stamp
+from rumorray.store.files import stamp
 from rumorray.store.schema import VERSION_KEY
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import group_codes
 from rumorray.storage import Location
 from rumorray.store.files import read_file, write_file
-from rumorray.store.files import stamp as stamp
 from rumorray.store.schema import RESULTS, WITHOUT_LISTS
 
 Row = Mapping[str, Any]
