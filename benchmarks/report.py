@@ -12,13 +12,13 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
+from rumorray.append_only import stamp
 from rumorray.experiment.evaluation import Predictions
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance
 from rumorray.experiment.worker import folds_of
 from rumorray.storage import home
-from rumorray.store.files import stamp
 from rumorray.store.results import Store
 
 

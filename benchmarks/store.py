@@ -14,7 +14,6 @@ import pyarrow as pa
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
 from rumorray.experiment.fits import key_of
 from rumorray.storage import home
-from rumorray.store.files import write_file
 from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 from tests.helpers import run_here, write_job
@@ -39,7 +38,7 @@ def fill(store, results):
             **{name: [key_of(name, number) for number in numbers.tolist()] for name in ("result_key", "score_key")},
             **{name: rng.random(len(numbers)) for name in ("accuracy", "macro_f1", "seconds")},
         }
-        write_file(store.folder, pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | changes, RESULTS))
+        store.table.append(pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | changes, RESULTS))
 
 
 def main(results=300_000):

@@ -32,3 +32,9 @@ def invalid(subject: str, error: ValidationError, keys: Iterable[str]) -> UserEr
         return UserError(f"{subject}: '{place}' is missing.")
     reason = finding["msg"].removeprefix("Value error, ")
     return UserError(f"{subject}: {place} = {finding['input']!r}: {reason}." if place else f"{subject}: {reason}.")
+
+
+def check_format(stored: object, kind: str, version: int, newest_known: int) -> None:
+    """Refuse what a later release wrote."""
+    if version > newest_known:
+        raise UserError(f"{stored} has {kind} format {version}; this rumorray reads {newest_known}. Upgrade it.")

@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 
 from rumorray.errors import UserError
 
+VERSION_KEY = b"rumorray.format"  # in a Parquet footer
+
 
 @dataclass(frozen=True)
 class Location:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import yaml
 from hypothesis import strategies as st
 
+from rumorray.append_only import stamp
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import describe, save_dataset
 from rumorray.data.schema import POSTS
@@ -15,7 +16,6 @@ from rumorray.experiment.job import load_job
 from rumorray.experiment.packs import Shape, pack
 from rumorray.experiment.plan import plan, share
 from rumorray.storage import home
-from rumorray.store.files import stamp
 from rumorray.store.results import Store
 
 MINUTE = 60_000
@@ -68,7 +68,7 @@ def run_here(job_file):
     left = plan(requests_of(job, home()), store)
     share(left.shared, store, job.name)
     for each in pack(left.fits, Shape(1)):
-        run_pack(each, store, job.name, stamp(), lambda fits: None)
+        run_pack(each, store, job.name, stamp())
     return left
 
 

@@ -1,5 +1,6 @@
 """Choosing which stored results to show."""
 
+import json
 from collections.abc import Sequence
 from functools import cache
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from rumorray.data.dataset import read_info, stored_names
 from rumorray.errors import UserError
-from rumorray.experiment.fits import code_fingerprint
+from rumorray.experiment.fits import DONOR, code_fingerprint
 from rumorray.experiment.job import Grid, Job
 from rumorray.storage import Location
 from rumorray.store.schema import CELL
@@ -17,6 +18,11 @@ def mark_stale(rows: pd.DataFrame, home: Location) -> pd.DataFrame:
     """Add `stale`: whether the code or the data is no longer what computed the row."""
     stored = stored_names(home)
     digest = cache(lambda name: read_info(home, name).digest if name in stored else None)
+
+    def has_changed_donor(inputs: str) -> bool:
+        versions = json.loads(inputs).items()
+        return any(name.startswith(DONOR) and used != digest(name.removeprefix(DONOR)) for name, used in versions)
+
     stale = pd.Series(False, rows.index)
     for named, recorded, current in (
         ("implementation", "fingerprint", code_fingerprint),
@@ -25,7 +31,8 @@ def mark_stale(rows: pd.DataFrame, home: Location) -> pd.DataFrame:
     ):
         places, names = rows[named].factorize()
         stale |= rows[recorded] != pd.array([current(name) for name in names], "str").take(places)
-    return rows.assign(stale=stale)
+    outdated = [inputs for inputs in rows["inputs"].dropna().unique() if has_changed_donor(inputs)]
+    return rows.assign(stale=stale | rows["inputs"].isin(outdated))
 
 
 def one_version(rows: pd.DataFrame) -> pd.DataFrame:

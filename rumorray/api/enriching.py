@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from rumorray.api.progress import progress
 from rumorray.data.importing.cells import mask_of
 from rumorray.data.importing.formats import Source
-from rumorray.data.importing.layout import DateOrder, Layout
+from rumorray.data.importing.layout import X_STATUS, DateOrder, Layout
 from rumorray.data.schema import REPOST
 from rumorray.enrich import google, x
 from rumorray.enrich.calls import Outcome, Work
@@ -86,9 +86,9 @@ def hydrate(
         subject.check_unchanged(home())
         subject.save(posts, subject.name, home())
     frame = table.to_pandas()
-    failed = int((frame["x_status"] == FAILED).sum())
+    failed = int((frame[X_STATUS] == FAILED).sum())
     _tell_of_failures(failed, "fetched", reasons)
-    return Hydrated(frame, _coverage(subject, frame["x_status"]), failed)
+    return Hydrated(frame, _coverage(subject, frame[X_STATUS]), failed)
 
 
 def translate(

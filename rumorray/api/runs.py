@@ -12,6 +12,7 @@ import pandas as pd
 from rumorray.analysis.summary import in_reading_order
 from rumorray.api.progress import progress
 from rumorray.api.stored import summary_beside_papers
+from rumorray.append_only import stamp
 from rumorray.errors import UserError
 from rumorray.experiment import plan as planning
 from rumorray.experiment.fits import Cell
@@ -19,7 +20,6 @@ from rumorray.experiment.grid import Request, requests_of
 from rumorray.experiment.job import Job, load_job
 from rumorray.experiment.overrides import Overrides
 from rumorray.storage import home
-from rumorray.store.files import stamp
 from rumorray.store.results import Store
 
 log = logging.getLogger(__name__)

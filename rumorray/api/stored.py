@@ -16,7 +16,6 @@ _SINGLE_SEEDS_ONLY = {
     "result_key",
     "score_key",
     "run_id",
-    "inputs",
     "precision",
     "device",
     "hardware",

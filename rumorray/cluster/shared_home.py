@@ -7,9 +7,9 @@ import pyarrow as pa
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rumorray.append_only import stamp
 from rumorray.errors import UserError
 from rumorray.storage import Location
-from rumorray.store.files import stamp
 
 
 def require_shared(home: Location) -> None:

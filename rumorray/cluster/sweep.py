@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import optuna
 import ray
 from ray import tune
+from ray.experimental import internal_kv
 from ray.tune.search.optuna import OptunaSearch
 
+from rumorray.append_only import stamp
 from rumorray.cluster.runtime import connected
 from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.experiment.fits import Fit
@@ -35,26 +38,35 @@ class Sweep:
                 self._run_in_packs(single, cluster)
 
     def _run_in_packs(self, fits: list[Fit], cluster: Shape) -> None:
-        """A fit lost with its worker is tried once more, by itself."""
-        if not self._tune(pack(fits, cluster), cluster):
-            return
-        alone = [Pack([fit], shape_of(fit, cluster)) for fit in self._unrecorded(fits)]
-        crashes = self._tune(alone, cluster) if alone else {}
-        for number, error in crashes.items():
-            for fit in self._unrecorded(alone[number].fits):
-                self.store.append(fit.failure_rows(self.job, self.run_id, error))
-                self.advance(1)
+        """A fit that was running when its worker died is tried once more, by itself. Its pack's others start afresh."""
+        packs, suspects = pack(fits, cluster), list[Fit]()
+        while crashes := self._tune(packs, cluster) if packs else []:
+            lost = self._unrecorded([fit for each in packs for fit in each.fits])
+            retried = []
+            for fit, error in crashes:
+                if fit not in lost:
+                    continue
+                lost.remove(fit)
+                if fit in suspects:
+                    self.store.append(fit.failure_rows(self.job, self.run_id, error))
+                    self.advance(1)
+                else:
+                    retried.append(fit)
+            suspects += retried
+            packs = [Pack([fit], shape_of(fit, cluster)) for fit in retried] + pack(lost, cluster)
 
     def _unrecorded(self, fits: list[Fit]) -> list[Fit]:
         recorded = set(self.store.read(["result_key"], run_id=[self.run_id])["result_key"].to_pylist())
         return [fit for fit in fits if any(score.result_key not in recorded for score in fit.scores)]
 
-    def _tune(self, packs: list[Pack], cluster: Shape) -> dict[int, str]:
-        """Run each pack once, and give the errors of those that crashed."""
+    def _tune(self, packs: list[Pack], cluster: Shape) -> list[tuple[Fit, str]]:
+        """Run each pack once. For each that crashed, give the fit that it had reached and the error."""
+        markers = [f"rumorray-{stamp()}" for _ in packs]
         shapes = [{"CPU": each.shape.cpus, "GPU": each.shape.gpus} for each in packs]
         trial = tune.with_parameters(
             _trial,
             packs=[ray.put(each) for each in packs],
+            markers=markers,
             store=self.store,
             job=self.job,
             run_id=self.run_id,
@@ -74,13 +86,29 @@ class Sweep:
             self.store.home,
             pending=max(int(cluster.cpus), 1),
         )
-        return {each.config["pack"]: crash_message(each.error) for each in results if each.error and each.config}
+        reached = [each.fits[_take_place(marker)] for each, marker in zip(packs, markers, strict=True)]
+        return [
+            (reached[each.config["pack"]], crash_message(each.error)) for each in results if each.error and each.config
+        ]
 
 
-def _trial(config: dict[str, int], packs: list[Any], store: Store, job: str, run_id: str) -> None:
+def _trial(config: dict[str, int], packs: list[Any], markers: list[str], store: Store, job: str, run_id: str) -> None:
     from rumorray.experiment.worker import run_pack  # the driver does without torch
 
-    run_pack(ray.get(packs[config["pack"]]), store, job, run_id, lambda fits: tune.report({"fits": fits}))
+    number = config["pack"]
+    note_place = partial(_note_place, markers[number])
+    run_pack(ray.get(packs[number]), store, job, run_id, lambda fits: tune.report({"fits": fits}), note_place)
+
+
+def _note_place(marker: str, place: int) -> None:
+    """In Ray's own table, which outlives the worker and costs far less than a report to Tune or a file."""
+    internal_kv._internal_kv_put(marker, str(place))
+
+
+def _take_place(marker: str) -> int:
+    place = int(internal_kv._internal_kv_get(marker) or 0)
+    internal_kv._internal_kv_del(marker)
+    return place
 
 
 class _Progress(Listener):

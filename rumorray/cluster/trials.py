@@ -7,9 +7,9 @@ from typing import Any
 import optuna
 from ray import tune
 
+from rumorray.append_only import stamp
 from rumorray.cluster.runtime import environment
 from rumorray.storage import Location
-from rumorray.store.files import stamp
 
 _TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even when told to be silent

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict
 
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import REPLY, SOURCE, STRING
-from rumorray.errors import UserError
-from rumorray.storage import Location
+from rumorray.errors import UserError, check_format
+from rumorray.storage import VERSION_KEY, Location
 
 FORMAT_VERSION = 1
-_VERSION_KEY, _INFO_KEY = b"rumorray.format", b"rumorray.dataset"
+_INFO_KEY = b"rumorray.dataset"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
 Field = Literal["events", "publishers", "times", "replies", "reply_text", "reply_times", "reply_users", "features"]
@@ -96,7 +96,7 @@ def stored_names(home: Location) -> list[str]:
 
 
 def save_dataset(home: Location, corpus: Corpus, info: DatasetInfo) -> None:
-    footer = {_VERSION_KEY: str(FORMAT_VERSION), _INFO_KEY: info.model_dump_json()}
+    footer = {VERSION_KEY: str(FORMAT_VERSION), _INFO_KEY: info.model_dump_json()}
     dataset_file(home, info.name).write_parquet(corpus.posts.replace_schema_metadata(footer))
 
 
@@ -105,11 +105,10 @@ def read_info(home: Location, name: str) -> DatasetInfo:
     try:
         with file.open_parquet() as parquet:
             footer = parquet.schema_arrow.metadata or {}
-        version = int(footer[_VERSION_KEY])
+        version = int(footer[VERSION_KEY])
     except (pa.ArrowInvalid, KeyError) as error:
         raise UserError(f"{file} is damaged. Delete it, then fetch or import '{name}' again.") from error
-    if version > FORMAT_VERSION:
-        raise UserError(f"{file} has dataset format {version}; this rumorray reads {FORMAT_VERSION}. Upgrade it.")
+    check_format(file, "dataset", version, FORMAT_VERSION)
     return DatasetInfo.model_validate_json(footer[_INFO_KEY]).model_copy(update={"name": name})
 
 

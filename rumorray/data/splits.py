@@ -1,5 +1,6 @@
 """The five ways to divide a corpus into train, dev and test, and transfer between two corpora."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -83,6 +84,17 @@ def transfer(source: Fold, target: Fold, seed: int = 0, *, needs_dev: bool = Tru
     if not len(train):
         raise UserError("Every training thread shares an event or an id with the other dataset's test part.")
     return _with_clean_dev(Fold(train, source.dev, target.tests), rng, needs_dev)
+
+
+def extended(train: Corpus, extra: Corpus, held_out: Iterable[Corpus]) -> Corpus:
+    """With the extra threads, whose ids are `DATASET/ID`, that share no tweet, id or event with a held-out part."""
+    own_ids = pc.replace_substring_regex(extra.source_column("id"), "^[^/]*/", "", max_replacements=1)
+    marks = {"id": own_ids, "post_id": extra.source_column("post_id"), "event": extra.source_column("event")}
+    leaks = np.zeros(len(extra), dtype=bool)
+    for part in held_out:
+        for name, values in marks.items():
+            leaks |= positions_in(values, part.source_column(name)) >= 0
+    return train.joined(extra.where(~leaks))
 
 
 def _published(corpus: Corpus) -> Fold:

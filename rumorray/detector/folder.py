@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from rumorray.errors import UserError
+from rumorray.errors import UserError, check_format
 
 FORMAT_VERSION = 1
 SEAL = "rumorray.json"
@@ -94,8 +94,7 @@ def _seal(draft: Path) -> None:
 def _read_seal(folder: Path) -> _Seal:
     content = (folder / SEAL).read_bytes()
     try:
-        if (version := _Version.model_validate_json(content).format) > FORMAT_VERSION:
-            raise UserError(f"{folder} has model format {version}; this rumorray reads {FORMAT_VERSION}. Upgrade it.")
+        check_format(folder, "model", _Version.model_validate_json(content).format, FORMAT_VERSION)
         return _Seal.model_validate_json(content)
     except ValidationError as error:
         raise damaged(folder, f"{SEAL} cannot be read") from error

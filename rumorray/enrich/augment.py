@@ -14,7 +14,6 @@ import shlex
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -25,6 +24,7 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, content_digest, read_corpus
 from rumorray.data.readers.checkthat import LANGUAGES
 from rumorray.data.schema import STRING, with_columns
+from rumorray.data.splits import extended
 from rumorray.enrich.translations import Translations, Translator, language_code
 from rumorray.errors import UnavailableError, UserError
 from rumorray.storage import Location
@@ -55,14 +55,18 @@ class Augment(BaseModel):
         return self
 
 
-def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
-    """Store the rows that `augment` adds to the dataset, and give their digest. Other datasets are built if need be."""
-    stem, _, suffix = dataset.name.rpartition("-")
-    stem, language = (stem, suffix) if stem and suffix in LANGUAGES else (dataset.name, "en")
+def donors_of(augment: Augment, dataset: DatasetInfo, home: Location) -> list[DatasetInfo]:
+    """The datasets whose rows are added, built if need be."""
+    stem, _ = _stem_and_language(dataset)
     names = dict.fromkeys([*(f"{stem}-{code}" for code in augment.languages), *augment.datasets])
-    donors = [_donor(name, dataset, home) for name in names if name != dataset.name]
-    if not donors:
-        raise UnavailableError(f"`augment` names no dataset but {dataset.name} itself.")
+    if donors := [_donor(name, dataset, home) for name in names if name != dataset.name]:
+        return donors
+    raise UnavailableError(f"`augment` names no dataset but {dataset.name} itself.")
+
+
+def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
+    """Store the rows that `augment` adds to the dataset, and give their digest."""
+    donors, (_, language) = donors_of(augment, dataset, home), _stem_and_language(dataset)
     tables = {donor.name: _training_posts(donor, home) for donor in donors}
     if augment.engine != "none":
         try:
@@ -84,20 +88,17 @@ def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
 def augmented(train: Corpus, digest: str, home: Location, held_out: Iterable[Corpus]) -> Corpus:
     """The training threads, then the prepared ones. Give the fold's dev and test parts as `held_out`.
 
-    A prepared thread is left out if it shares its tweet, id or event with one of those. The rest keep the features
-    that `train` has too, under the ids `DATASET/ID`.
+    They keep the features that `train` has too, under the ids `DATASET/ID`.
     """
     with _file(digest, home).open_parquet() as parquet:
         posts = parquet.read().combine_chunks()
     shared = [field.name for field in posts.schema if field in train.posts.schema]
-    extra = Corpus(posts.select(shared), train.labels)
-    own_ids = pc.replace_substring_regex(extra.source_column("id"), "^[^/]*/", "", max_replacements=1)
-    marks = {"id": own_ids, "post_id": extra.source_column("post_id"), "event": extra.source_column("event")}
-    leaks = np.zeros(len(extra), dtype=bool)
-    for part in held_out:
-        for name, values in marks.items():
-            leaks |= positions_in(values, part.source_column(name)) >= 0
-    return train.joined(extra.where(~leaks))
+    return extended(train, Corpus(posts.select(shared), train.labels), held_out)
+
+
+def _stem_and_language(dataset: DatasetInfo) -> tuple[str, str]:
+    stem, _, suffix = dataset.name.rpartition("-")
+    return (stem, suffix) if stem and suffix in LANGUAGES else (dataset.name, "en")
 
 
 def _file(digest: str, home: Location) -> Location:

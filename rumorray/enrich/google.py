@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import googletrans
 import httpx
 
-from rumorray.enrich.cache import Cache
+from rumorray.data.cache import Cache
 from rumorray.enrich.calls import THREADS, CallError
 from rumorray.enrich.services import Service
 from rumorray.enrich.translations import AUTO, Piece

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from rumorray.data.arrays import Mask, positions_in
 from rumorray.data.importing.cells import mask_of, matching, without
+from rumorray.data.importing.layout import X_STATUS
 from rumorray.data.readers.checkthat import FEATURES, FLAGS
 from rumorray.data.schema import FEATURE_PREFIX, REPOST, SOURCE, STRING, with_columns
 from rumorray.enrich.calls import Executor
@@ -94,7 +95,7 @@ class Hydration:
         # A post that lacks nothing is complete, even if it has been deleted since.
         answered = pc.if_else(self.lacking | mask_of(pc.equal(answers["status"], FOUND)), answers["status"], None)
         notes = {
-            "x_status": pc.coalesce(answered, unanswered),
+            X_STATUS: pc.coalesce(answered, unanswered),
             "x_fetched_at": answers["fetched_at"],
             "x_verified_type": answers["verified_type"],
         }

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
-from rumorray.enrich.cache import Cache
+from rumorray.data.cache import Cache
 from rumorray.enrich.calls import CallError
 from rumorray.enrich.translations import Piece, Translator
 from rumorray.errors import UserError

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rumorray.enrich.cache import Cache
+from rumorray.data.cache import Cache
 from rumorray.enrich.calls import Executor
 from rumorray.enrich.google import GoogleTranslation
 from rumorray.enrich.local_model import LocalTranslation, batches_of

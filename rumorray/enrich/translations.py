@@ -12,8 +12,9 @@ from urllib.parse import quote_plus
 
 import pyarrow as pa
 
+from rumorray.data.cache import Cache
+from rumorray.data.importing.layout import TRANSLATED_BY
 from rumorray.data.schema import STRING, with_columns
-from rumorray.enrich.cache import Cache
 from rumorray.enrich.pieces import cut, has_words, sentences
 from rumorray.enrich.services import google_service
 from rumorray.errors import UserError
@@ -140,7 +141,7 @@ class Translations:
         notes = {
             "original_text": posts["text"],
             "original_lang": posts["lang"],
-            "translated_by": pa.array(engines, STRING),
+            TRANSLATED_BY: pa.array(engines, STRING),
         }
         return with_columns(posts, text=texts, lang=[text and target for text in texts]), notes
 

@@ -13,10 +13,10 @@ import pyarrow as pa
 import requests
 import tweepy
 
+from rumorray.data.cache import Cache
 from rumorray.data.importing.x_api import unpack
 from rumorray.data.readers.checkthat import COUNTS, FEATURES
 from rumorray.data.schema import FEATURE_PREFIX, STRING
-from rumorray.enrich.cache import Cache
 from rumorray.enrich.calls import THREADS, CallError
 from rumorray.enrich.services import Service
 from rumorray.errors import UserError

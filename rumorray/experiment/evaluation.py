@@ -1,4 +1,4 @@
-"""Training on folds and scoring their test parts. Test labels go no further than this file."""
+"""Training on a fold and scoring its test parts. Test labels go no further than this file."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -49,20 +49,20 @@ class Predictions:
 
 
 def evaluate(
-    fit: Callable[[Corpus, Corpus], Model[Any]], folds: Sequence[Fold], views: Sequence[View]
-) -> dict[View, Predictions]:
-    """Fit once a fold on whole threads, predict each view, and pool the folds."""
-    pooled: dict[View, Predictions] = {}
-    for fold in folds:
-        started = time.perf_counter()
-        model = fit(fold.train, fold.dev)
-        training_seconds = time.perf_counter() - started
-        for view in views:
-            part, deadline = view
+    fit: Callable[[Corpus, Corpus], Model[Any]], fold: Fold, views: Sequence[View]
+) -> dict[View, Predictions | UserError]:
+    """Fit once on whole threads, and predict each view. The model may refuse one, such as a part without features."""
+    started = time.perf_counter()
+    model = fit(fold.train, fold.dev)
+    training_seconds = time.perf_counter() - started
+    outcomes: dict[View, Predictions | UserError] = {}
+    for part, deadline in views:
+        try:
             predictions = predict(model, fold.tests[part], deadline)
-            predictions = replace(predictions, seconds=predictions.seconds + training_seconds)
-            pooled[view] = pooled[view].joined(predictions) if view in pooled else predictions
-    return pooled
+            outcomes[part, deadline] = replace(predictions, seconds=predictions.seconds + training_seconds)
+        except UserError as refusal:
+            outcomes[part, deadline] = refusal.with_traceback(None)
+    return outcomes
 
 
 def predict(model: Model[Any], test: Corpus, deadline: str = "all") -> Predictions:

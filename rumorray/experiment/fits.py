@@ -17,6 +17,8 @@ from rumorray.models import own_code
 from rumorray.models.fingerprint import fingerprint
 from rumorray.models.spec import Resources
 
+DONOR = "dataset "  # among a fit's inputs, before the name of a dataset that `augment` drew from
+
 
 def code_fingerprint(implementation: str) -> str:
     """Of the model, and of the code that splits, cuts and scores for it. Empty if its file is gone or broken."""
@@ -131,7 +133,7 @@ class Score:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """One training, or one for each fold, and the scores wanted of it."""
 

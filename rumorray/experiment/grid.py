@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import SplitKind, default_split, scored_parts, split_obstacle
-from rumorray.enrich.augment import Augment, prepare
+from rumorray.enrich.augment import Augment, donors_of, prepare
 from rumorray.errors import UnavailableError
-from rumorray.experiment.fits import Cell, DataChoice, Score, Setup, as_json, code_fingerprint
+from rumorray.experiment.fits import DONOR, Cell, DataChoice, Score, Setup, as_json, code_fingerprint
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
 from rumorray.models import own_code
 from rumorray.models.registry import find_spec
@@ -84,8 +84,8 @@ class _Expansion:
         obstacle = _obstacle(spec, data.train, data.test, data.split)
         inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
         if augment and not obstacle:
-            digest, lacking = self._obtain_rows(augment, data.train)
-            data, unavailable = replace(data, augment=digest), unavailable or lacking
+            (digest, donors), lacking = self._obtain_rows(augment, data.train)
+            data, inputs, unavailable = replace(data, augment=digest), inputs | donors, unavailable or lacking
         with own_code.pinned(code):
             fingerprint = code_fingerprint(spec.implementation)
         prior = Setup(data, "prior", spec.implementation, chosen, inputs, fingerprint, entry.workers, entry.name, code)
@@ -101,9 +101,13 @@ class _Expansion:
         key = model, settings.model_dump_json(), dataset.name
         return self._once(key, lambda: settings.inputs(dataset, self.home), {})
 
-    def _obtain_rows(self, augment: Augment, dataset: DatasetInfo) -> tuple[str, str | None]:
+    def _obtain_rows(self, augment: Augment, dataset: DatasetInfo) -> tuple[tuple[str, dict[str, str]], str | None]:
+        def digests() -> tuple[str, dict[str, str]]:
+            donors = {DONOR + donor.name: donor.digest for donor in donors_of(augment, dataset, self.home)}
+            return prepare(augment, dataset, self.home), donors
+
         # Rows that cannot be had still need a digest, or a plain fit's result would answer for them.
-        return self._once((augment, dataset.name), lambda: prepare(augment, dataset, self.home), "unavailable")
+        return self._once((augment, dataset.name), digests, ("unavailable", {}))
 
     def _once(self, key: Hashable, obtain: Callable[[], T], stand_in: T) -> tuple[T, str | None]:
         """What was obtained, or else the stand-in and why."""

@@ -1,6 +1,5 @@
 """The trials of `tune`: how they are judged, and how they are kept, as one small file each."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
@@ -9,13 +8,9 @@ from typing import Any, Literal
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Json
 
-from rumorray.errors import UserError
+from rumorray.append_only import AppendOnly
 from rumorray.experiment.fits import as_json
 from rumorray.storage import Location
-from rumorray.store.files import stamp
-from rumorray.store.schema import VERSION_KEY
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 LEAST_RIVALS = 4  # before a trial may be stopped for doing worse than they did
@@ -28,8 +23,7 @@ _SCHEMA = pa.schema(
         "scores": pa.list_(pa.float64()),
         "seconds": pa.float64(),
         "error": pa.string(),
-    },
-    {VERSION_KEY: str(FORMAT_VERSION)},
+    }
 )
 
 Point = dict[str, Any]  # for each searched setting, a number, or the position of a choice
@@ -68,22 +62,12 @@ class TrialStore:
 
     def append(self, trial: Trial) -> None:
         row = dict(trial) | {"point": as_json(trial.point), "settings": as_json(trial.settings)}
-        number = len(self.folder.files(".parquet"))
-        (self.folder / f"{number:06}-{stamp()}.parquet").write_parquet(pa.Table.from_pylist([row], schema=_SCHEMA))
+        self._table.append(pa.Table.from_pylist([row], schema=_SCHEMA))
 
     def read(self) -> list[Trial]:
         """In the order in which they ended."""
-        return [trial for file in self.folder.files(".parquet") for trial in _read_file(file)]
+        return [Trial(**row) for row in self._table.read().to_pylist()]
 
-
-def _read_file(file: Location) -> list[Trial]:
-    try:
-        with file.open_parquet() as parquet:
-            table = parquet.read(use_threads=False)
-        version = int((table.schema.metadata or {})[VERSION_KEY])
-    except (pa.ArrowInvalid, KeyError):
-        log.warning("%s is damaged, so another trial takes its place.", file)
-        return []
-    if version > FORMAT_VERSION:
-        raise UserError(f"{file} has trial format {version}; this rumorray reads {FORMAT_VERSION}. Upgrade it.")
-    return [Trial(**row) for row in table.to_pylist()]
+    @property
+    def _table(self) -> AppendOnly:
+        return AppendOnly(self.folder, _SCHEMA, "trial", FORMAT_VERSION)

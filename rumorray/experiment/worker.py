@@ -29,12 +29,20 @@ log = logging.getLogger(__name__)
 FLUSH_SECONDS = 3
 
 
-def run_pack(pack: Pack, store: Store, job: str, run_id: str, on_flush: Callable[[int], None]) -> None:
-    """Each fit catches its own errors. `on_flush` hears how many fits have just been stored."""
+def run_pack(
+    pack: Pack,
+    store: Store,
+    job: str,
+    run_id: str,
+    on_flush: Callable[[int], None] = lambda fits: None,
+    on_start: Callable[[int], None] = lambda place: None,
+) -> None:
+    """Each fit catches its own errors. `on_flush` hears how many were just stored, and `on_start` which is next."""
     torch.set_num_threads(int(pack.shape.cpus))
     waiting: list[list[Row]] = []
     last_flush = time.monotonic()
-    for fit, following in zip(pack.fits, [*pack.fits[1:], None], strict=True):
+    for place, (fit, following) in enumerate(zip(pack.fits, [*pack.fits[1:], None], strict=True)):
+        on_start(place)
         context = Context(fit.seed, pack.shape.device, store.home, fit.setup.inputs)
         waiting.append(rows_of(fit, partial(outcome_of, fit, context=context), job, run_id))
         # Finished work does not wait in memory for a long fit that might crash the process.
@@ -50,7 +58,7 @@ def run_pack(pack: Pack, store: Store, job: str, run_id: str, on_flush: Callable
 class Outcome:
     """Of a fit on one fold."""
 
-    predictions: dict[View, Predictions]
+    predictions: dict[View, Predictions | UserError]
     details: dict[str, Any]  # further columns of its rows
 
 
@@ -69,7 +77,7 @@ def outcome_of(fit: Fit, fold_number: int, context: Context) -> Outcome:
     """Where several workers train together, the first scores."""
     fold = folds_of(fit.setup.data, context.home)[fold_number]
     views = [] if context.rank else list(dict.fromkeys((score.cell.part, score.deadline) for score in fit.scores))
-    predictions = evaluate(partial(trained, fit.setup, context), [fold], views)
+    predictions = evaluate(partial(trained, fit.setup, context), fold, views)
     details = provenance(context.device, torch.get_num_threads())
     return Outcome(predictions, details | {"train_threads": len(fold.train)})
 
@@ -100,7 +108,12 @@ def reported(error: Exception, subject: str) -> str:
 
 def _scored_row(score: Score, outcomes: list[Outcome], job: str, run_id: str) -> Row:
     data = score.setup.data
-    predictions = reduce(Predictions.joined, (each.predictions[score.cell.part, score.deadline] for each in outcomes))
+    folds = []
+    for outcome in outcomes:
+        if isinstance(found := outcome.predictions[score.cell.part, score.deadline], UserError):
+            return score.row(job, run_id, status="failed", error=str(found))
+        folds.append(found)
+    predictions = reduce(Predictions.joined, folds)
     columns = vars(predictions) | predictions.scores(data.train.labels, data.test.positive) | outcomes[0].details
     columns |= {"probabilities": predictions.probabilities.ravel(), "test_threads": len(predictions.ids)}
     return score.row(job, run_id, status="ok", **columns)

@@ -12,6 +12,7 @@ from rumorray.models.own_code import Source
 _PLUMBING = (
     "rumorray.errors",
     "rumorray.storage",
+    "rumorray.data.cache",
     "rumorray.data.dataset",
     "rumorray.data.readers",
     "rumorray.data.rumor_datasets",

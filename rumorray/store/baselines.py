@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
+from rumorray.append_only import AppendOnly
 from rumorray.errors import UserError
 from rumorray.storage import Location
-from rumorray.store.files import read_file, write_file
-from rumorray.store.schema import WITHOUT_LISTS
+from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,16 @@ class Baselines:
     job: str
 
     @property
-    def folder(self) -> Location:
-        return self.home / "baselines" / quote(self.job, safe="")
+    def table(self) -> AppendOnly:
+        return AppendOnly(self.home / "baselines" / quote(self.job, safe=""), RESULTS, "store", FORMAT_VERSION)
 
     def accept(self, rows: pa.Table) -> None:
-        write_file(self.folder, rows.select(WITHOUT_LISTS))
+        self.table.append(rows.select(WITHOUT_LISTS))
 
     def current(self) -> pa.Table | None:
-        files = self.folder.files(".parquet")
+        files = self.table.files()
         if not files:
             return None
-        if (rows := read_file(files[-1], WITHOUT_LISTS)) is None:
+        if (rows := self.table.read_file(files[-1], WITHOUT_LISTS)) is None:
             raise UserError(f"The baseline {files[-1]} is damaged. Accept a new one with `rumorray nightly --accept`.")
         return rows

@@ -3,7 +3,6 @@
 import pyarrow as pa
 
 FORMAT_VERSION = 1
-VERSION_KEY = b"rumorray.format"
 
 # Results that agree in these differ only in seed, or in the version of their code and data.
 CELL = [

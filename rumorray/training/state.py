@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from rumorray.errors import UserError
+from rumorray.errors import check_format
 from rumorray.training.adam import Adam
 from rumorray.training.recipe import Recipe
 
@@ -61,8 +61,7 @@ class TrainingState:
 
     def read(self, folder: Path) -> None:
         best, written = self.best, json.loads((folder / "loop.json").read_text())
-        if written["format"] != FORMAT_VERSION:
-            raise UserError(f"The checkpoint has format {written['format']}; this rumorray reads {FORMAT_VERSION}.")
+        check_format(folder, "checkpoint", written["format"], FORMAT_VERSION)
         self.epochs, best.score, best.epochs_since, best.rate_factor = written["counters"]
         tensors = load_file(folder / "loop.safetensors")
         for name, live in self._live().items():

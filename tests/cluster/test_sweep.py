@@ -49,7 +49,7 @@ def test_failures_are_rows_and_a_crashed_fit_is_retried_once(tmp_path, home):
     assert cells["seeds"].to_dict() == {"Raises": 2, "Crashes": 2, "CrashesOnce": 3}
     assert cells["error"]["Raises"] == "ValueError: no luck"
     assert "crashed" in cells["error"]["Crashes"]
-    assert sum(fit[:2] == ["Crashes", "1"] for fit in fits(home)) <= 2
+    assert sum(fit[:2] == ["Crashes", "1"] for fit in fits(home)) == 2
 
 
 def test_a_local_ray_stays_on_loopback_and_ends_with_the_command(tmp_path, home):

@@ -39,8 +39,8 @@ class Crashes(Counted):
 
 class CrashesOnce(Counted):
     def misbehave(self, seed):
-        if seed == 1 and not (notes() / "crashed").exists():
-            (notes() / "crashed").touch()
+        if seed and not (notes() / f"crashed {seed}").exists():
+            (notes() / f"crashed {seed}").touch()
             os._exit(1)
 
 

@@ -14,7 +14,7 @@ from rumorray.enrich.augment import Augment, augmented, prepare
 from rumorray.errors import UnavailableError
 from rumorray.experiment.job import load_job
 from rumorray.models.registry import find_spec
-from tests.helpers import corpus_of, ids, store_dataset
+from tests.helpers import corpus_of, ids, run_here, store_dataset, write_job
 
 
 def post(name, part, **more):
@@ -71,6 +71,14 @@ def test_the_digest_follows_the_added_rows_alone(claims, home):
         return prepare(Augment(datasets="more", engine="none"), rumorray.fetch_dataset("claims-en"), home)
 
     assert digest("one", "two") == digest("one", "three") != digest("four", "two")
+
+
+def test_a_result_is_stale_once_the_added_dataset_changes(claims, tmp_path):
+    store_dataset(corpus_of(post("y", "train")), "more")
+    run_here(write_job(tmp_path, datasets=["claims-en"], augment={"datasets": ["more"], "engine": "none"}))
+    assert rumorray.results()["stale"].tolist() == [False]
+    store_dataset(corpus_of(post("y", "train", text="other")), "more")
+    assert rumorray.results()["stale"].tolist() == [True]
 
 
 @pytest.mark.parametrize(

@@ -227,6 +227,13 @@ def test_a_file_is_written_again_with_its_own_columns_and_imports_with_its_featu
     assert (column("feature.likes", of="mine"), column("feature.has_url", of="mine")) == ([2, 3], ["1", "0"])
 
 
+def test_a_deleted_post_is_left_out_when_its_file_is_imported(x, tmp_path):
+    x.fates = {tweet_id(1): "deleted"}
+    rumorray.hydrate(posts(3, label=[*"abb"]), out=tmp_path / "out.csv")
+    assert rumorray.import_dataset(tmp_path / "out.csv", "mine").left_out["reason"].tolist() == ["has no text"]
+    assert column("id", of="mine") == [tweet_id(0), tweet_id(2)]
+
+
 def test_no_file_is_overwritten_unasked(x, tmp_path):
     file = tmp_path / "ids.csv"
     posts(1).to_csv(file, index=False)

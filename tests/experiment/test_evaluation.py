@@ -10,7 +10,7 @@ from rumorray.data.splits import split
 from rumorray.experiment.evaluation import evaluate
 from rumorray.models.chance import Majority
 from rumorray.store.results import Store
-from tests.helpers import ids, run_here, store_dataset, write_job
+from tests.helpers import corpus_of, ids, run_here, store_dataset, write_job
 
 
 class Spy(Majority):
@@ -19,7 +19,7 @@ class Spy(Majority):
         return super().predict_proba(unlabelled)
 
 
-def spied(folds, views):
+def spied(fold, views):
     trained_on, seen = [], []
 
     def fit(train, dev):
@@ -29,19 +29,34 @@ def spied(folds, views):
         trained_on.append(train)
         return model
 
-    return evaluate(fit, folds, views), trained_on, seen
+    return evaluate(fit, fold, views), trained_on, seen
 
 
 def test_a_model_trains_on_whole_threads_and_scores_cut_ones_without_labels(demo):
-    _, [train], [early, whole] = spied(split(demo, "event"), [("test", "30min"), ("test", "all")])
+    _, [train], [early, whole] = spied(split(demo, "event")[0], [("test", "30min"), ("test", "all")])
     assert early.minutes.max() <= 30 < min(whole.minutes.max(), train.minutes.max())
     assert not any(test.has(name).any() for test in (early, whole) for name in ("label", "split", "collection"))
 
 
-def test_cross_validation_is_scored_once_on_the_pooled_predictions(demo):
-    pooled, trained_on, _ = spied(split(demo, "event-cv"), [("test", "all")])
-    assert len(trained_on) == 5
-    assert sorted(pooled["test", "all"].ids) == sorted(ids(demo))
+def test_cross_validation_is_scored_once_on_the_pooled_predictions(demo, home, tmp_path):
+    run_here(write_job(tmp_path, splits=["event-cv"]))
+    [pooled] = Store(home).read(["ids"]).to_pylist()
+    assert sorted(pooled["ids"]) == sorted(ids(demo))
+
+
+def test_a_part_that_the_model_refuses_fails_alone(tmp_path, monkeypatch):
+    def picky(self, unlabelled):
+        if ids(unlabelled) == ["test"]:
+            raise rumorray.UserError("It lacks features.")
+        return np.ones((len(unlabelled), 1))
+
+    monkeypatch.setattr(Majority, "predict_proba", picky)
+    posts = ({"id": part, "split": part, "label": "1"} for part in ("train", "dev_test", "test"))
+    store_dataset(corpus_of(*posts), "claims")
+    run_here(write_job(tmp_path, datasets=["claims"]))
+    cells = rumorray.results().set_index("part")
+    assert cells["seeds"].to_dict() == {"dev_test": 1, "test": 0}
+    assert cells["error"]["test"] == "It lacks features."
 
 
 def with_published_split(demo, labels=None):

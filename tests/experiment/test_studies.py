@@ -9,7 +9,7 @@ from rumorray.experiment.studies import studies_of
 from rumorray.experiment.trials import Trial, is_poor, winner
 from rumorray.experiment.winners import check_replaceable
 from rumorray.experiment.winners import write_job as write_winners
-from rumorray.store.schema import VERSION_KEY
+from rumorray.storage import VERSION_KEY
 from tests.experiment.test_evaluation import with_published_split
 from tests.helpers import store_dataset, write_job
 

@@ -46,7 +46,7 @@ def test_keywords_select_rows(home):
 def test_a_damaged_file_is_named_and_the_rest_is_read(home, caplog):
     store = Store(home)
     store.append([row("lost")])
-    [damaged] = Path(store.folder.path).iterdir()
+    [damaged] = Path(store.table.folder.path).iterdir()
     damaged.write_bytes(damaged.read_bytes()[:-20])
     store.append([row("kept")])
     assert store.read()["result_key"].to_pylist() == ["kept"]
@@ -54,7 +54,9 @@ def test_a_damaged_file_is_named_and_the_rest_is_read(home, caplog):
 
 
 def test_a_newer_format_is_refused(home):
-    (Store(home).folder / "new.parquet").write_parquet(RESULTS.with_metadata({"rumorray.format": "2"}).empty_table())
+    (Store(home).table.folder / "new.parquet").write_parquet(
+        RESULTS.with_metadata({"rumorray.format": "2"}).empty_table()
+    )
     with pytest.raises(UserError, match=r"new\.parquet has store format 2"):
         Store(home).read()
 
@@ -74,7 +76,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
 def test_a_flipped_bit_in_the_predictions_sets_the_file_aside(home):
     store = Store(home)
     store.append([row("a") | {"probabilities": np.random.default_rng(0).random(50_000, dtype=np.float32)}])
-    [file] = Path(store.folder.path).iterdir()
+    [file] = Path(store.table.folder.path).iterdir()
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
@@ -87,7 +89,7 @@ def test_runs_stay_apart_through_compaction(home):
     for second, run in enumerate(["monday", "monday", "tuesday"]):
         store.append([row("a", second, run_id=run)])
     store.compact(most_small_files=1)
-    assert len(store.folder.files(".parquet")) == 1
+    assert len(store.table.folder.files(".parquet")) == 1
     assert store.read(every_run=True)["seed"].to_pylist() == [2, 1]
     assert store.read()["seed"].to_pylist() == [2]
     assert Store(home, "monday").read()["seed"].to_pylist() == [1]
@@ -97,7 +99,7 @@ def test_a_compaction_that_died_before_deleting_counts_nothing_twice(home):
     store = Store(home)
     store.append([row("a")])
     store.append([row("b")])
-    before = {file: file.read_bytes() for file in Path(store.folder.path).iterdir()}
+    before = {file: file.read_bytes() for file in Path(store.table.folder.path).iterdir()}
     store.compact(most_small_files=1)
     for file, content in before.items():
         file.write_bytes(content)

@@ -17,7 +17,7 @@ from rumorray.data.importing.cells import BLOCK_ROWS, strings_of_array
 from rumorray.data.importing.layout import EXPORT_COLUMN, FeatureType
 from rumorray.data.importing.values import escape_formulas
 from rumorray.data.schema import FEATURE_PREFIX, STRING
-from rumorray.errors import UserError
+from rumorray.errors import UserError, check_format
 from rumorray.storage import replacing
 
 FORMAT_VERSION = 1
@@ -43,8 +43,7 @@ class ExportNote(BaseModel):
             note = cls.model_validate_json(text)
         except ValidationError as error:
             raise UserError(f"{source}: the note in the column {EXPORT_COLUMN} is damaged. Clear that cell.") from error
-        if note.format > FORMAT_VERSION:
-            raise UserError(f"{source} has export format {note.format}; this rumorray reads {FORMAT_VERSION}. Upgrade.")
+        check_format(source, "export", note.format, FORMAT_VERSION)
         return note
 
 

@@ -11,6 +11,8 @@ from rumorray.errors import UserError, unknown
 
 # An exported table has this column. One of its cells holds what the rows cannot, such as the order of the labels.
 EXPORT_COLUMN = "rumorray_export"
+# What `hydrate` and `translate` write has one of these too. A post without text there is one that they could not get.
+X_STATUS, TRANSLATED_BY = "x_status", "translated_by"
 
 FeatureType = Literal["number", "category"]
 DateOrder = Literal["dmy", "mdy"]

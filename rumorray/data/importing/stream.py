@@ -17,7 +17,15 @@ from rumorray.data.importing import values
 from rumorray.data.importing.block import Block
 from rumorray.data.importing.cells import Cells, Reject, mask_of, matching, without
 from rumorray.data.importing.formats import Source, read_cells, source_name
-from rumorray.data.importing.layout import EXPORT_COLUMN, Decimal, Layout, find_column, list_columns
+from rumorray.data.importing.layout import (
+    EXPORT_COLUMN,
+    TRANSLATED_BY,
+    X_STATUS,
+    Decimal,
+    Layout,
+    find_column,
+    list_columns,
+)
 from rumorray.data.importing.times import times
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, REPLY, REPOST, SOURCE, STRING, posts_table
 from rumorray.errors import UserError
@@ -100,7 +108,8 @@ class _Reader:
         block.generate_ids(self.count + np.cumsum(~skipped))
         self.count += int((~skipped).sum())
         is_source = block.settle_kinds()
-        if "text" in self.layout.needs and not self.exported:
+        is_whole_dataset = self.exported and {X_STATUS, TRANSLATED_BY}.isdisjoint(cells.header)
+        if "text" in self.layout.needs and not is_whole_dataset:
             block.reject(is_source & ~block.has("text") & ~block.has("bag"), NO_TEXT)
         good = ~skipped
         good[list(block.faults)] = False

@@ -3,10 +3,11 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from rumorray import storage
+from rumorray import append_only, storage
+from rumorray.append_only import AppendOnly
+from rumorray.data import cache as caching
+from rumorray.data.cache import Cache
 from rumorray.data.schema import STRING
-from rumorray.enrich import cache as caching
-from rumorray.enrich.cache import Cache
 from rumorray.errors import UserError
 
 
@@ -25,31 +26,33 @@ def fill(cache, count):
 
 
 def test_many_files_are_merged_and_nothing_is_lost(cache):
-    fill(cache, 20)
+    fill(cache, 40)
+    cache.add([{"key": "0", "value": "a later answer"}])
     for _ in range(2):
-        assert values(cache, *map(str, range(21)), None) == [*(f"value {number}" for number in range(20)), None, None]
+        assert values(cache, *map(str, range(41)), None) == [*(f"value {number}" for number in range(40)), None, None]
         assert len(cache.folder.files(".parquet")) == 1
 
 
 def test_a_lookup_sees_rows_that_another_command_merges_meanwhile(cache, monkeypatch):
     fill(cache, 20)
-    read_file, waiting = caching._read_file, [cache]
+    read_file, waiting = AppendOnly.read_file, [True]
 
-    def after_a_merge(file):
-        if waiting:
-            values(waiting.pop())
-        return read_file(file)
+    def after_a_merge(table, file, columns):
+        if waiting and waiting.pop():
+            table.compact(lambda rows: rows, most_small_files=0)
+        return read_file(table, file, columns)
 
-    monkeypatch.setattr(caching, "_THREADS", 1)
-    monkeypatch.setattr(caching, "_read_file", after_a_merge)
+    monkeypatch.setattr(append_only, "_THREADS", 1)
+    monkeypatch.setattr(AppendOnly, "read_file", after_a_merge)
     assert values(cache, "0", "19") == ["value 0", "value 19"]
 
 
-def test_a_damaged_file_is_passed_over_and_left(cache, caplog):
+def test_a_damaged_file_is_named_and_set_aside(cache, caplog):
     fill(cache, 20)
-    damaged = Path(cache.folder.path, "damaged.parquet")
-    damaged.write_bytes(b"PAR1")
-    assert (values(cache, "3"), damaged.exists(), "is damaged" in caplog.text) == (["value 3"], True, True)
+    Path(cache.folder.path, "cut.parquet").write_bytes(b"PAR1")
+    assert values(cache, "3") == ["value 3"]
+    assert "cut.parquet is damaged" in caplog.text
+    assert Path(cache.folder.path, "_cut.parquet.damaged").read_bytes() == b"PAR1"
 
 
 def test_a_newer_format_is_refused(cache, monkeypatch):
