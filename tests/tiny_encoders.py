@@ -43,11 +43,11 @@ def tiny_encoder(architecture):
 class TinySettings:
     """A `ModelContract`'s settings. The encoder is built when a test wants it, not when tests are collected."""
 
-    def __init__(self, architecture):
-        self.architecture = architecture
+    def __init__(self, architecture, others=QUICK):
+        self.architecture, self.others = architecture, others
 
     def __get__(self, instance, owner):
-        return QUICK | {"encoder": tiny_encoder(self.architecture)}
+        return self.others | {"encoder": tiny_encoder(self.architecture)}
 
 
 def fitted(name, threads, **chosen):

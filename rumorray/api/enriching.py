@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.api.progress import progress
 from rumorray.data.importing.cells import mask_of
 from rumorray.data.importing.formats import Source
 from rumorray.data.importing.layout import X_STATUS, DateOrder, Layout
@@ -24,6 +23,7 @@ from rumorray.enrich.subjects import Subject, read_subject
 from rumorray.enrich.translating import translate_pieces
 from rumorray.enrich.translations import Engine, Piece, Translations, Translator, language_code
 from rumorray.errors import UserError, unknown
+from rumorray.progress import progress
 from rumorray.storage import home
 
 log = logging.getLogger(__name__)

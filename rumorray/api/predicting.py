@@ -11,7 +11,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from rumorray.api.progress import progress
 from rumorray.data.importing.layout import DateOrder, Decimal
 from rumorray.data.importing.stream import Source
 from rumorray.detector import grading, outputs
@@ -21,6 +20,7 @@ from rumorray.detector.outputs import OutputFormat
 from rumorray.detector.review import Review
 from rumorray.detector.saved import SavedModel, device_of, trusted_manifest
 from rumorray.errors import UserError
+from rumorray.progress import progress
 from rumorray.storage import replacing
 
 log = logging.getLogger(__name__)

@@ -15,11 +15,11 @@ from rumorray.analysis.intervals import Metric
 from rumorray.analysis.outcomes import SETTING, Outcome, grouped, read_outcomes
 from rumorray.analysis.published import PublishedFigures
 from rumorray.analysis.selection import of_job, of_models
-from rumorray.api.progress import progress
 from rumorray.api.stored import published_tables, stored_rows, summary_beside_papers
 from rumorray.data.dataset import stored_names
 from rumorray.errors import UserError, unknown
 from rumorray.experiment.job import Job, load_job
+from rumorray.progress import progress
 from rumorray.report.scores import model_title
 from rumorray.storage import home
 from rumorray.store.results import Store

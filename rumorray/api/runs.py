@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from rumorray.analysis.summary import in_reading_order
-from rumorray.api.progress import progress
 from rumorray.api.stored import summary_beside_papers
 from rumorray.append_only import stamp
 from rumorray.errors import UserError
@@ -19,6 +18,7 @@ from rumorray.experiment.fits import Cell
 from rumorray.experiment.grid import Request, requests_of
 from rumorray.experiment.job import Job, load_job
 from rumorray.experiment.overrides import Overrides
+from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.store.results import Store
 

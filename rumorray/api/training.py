@@ -1,6 +1,7 @@
 """Training one model and saving it."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,8 +12,8 @@ from typing import Any
 import pandas as pd
 import torch
 
-from rumorray.api.progress import progress
 from rumorray.data.catalog import obtain
+from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, read_corpus
 from rumorray.data.splits import SplitKind, default_split, split_obstacle
 from rumorray.data.splits import split as split_corpus
@@ -25,22 +26,25 @@ from rumorray.detector.saved import SavedModel, device_of, pack_code
 from rumorray.errors import UserError
 from rumorray.experiment.fits import code_fingerprint
 from rumorray.experiment.provenance import provenance
+from rumorray.models.best.spec import BlendSettings
 from rumorray.models.contract import Model, Task
 from rumorray.models.registry import MODELS, find_spec, model_class
-from rumorray.models.spec import ModelSpec
+from rumorray.models.spec import ModelSpec, Settings
+from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.training.context import Context
 
 log = logging.getLogger(__name__)
 
+_PATIENT_SECONDS = 300
 _COLUMN_OF_FIELD = {"publishers": "publisher", "reply_users": "publisher", "replies": "parent_id", "times": "time"}
 
 
 def train(
     dataset: str,
-    model: str,
-    out: str | Path,
+    model: str | None = None,
     *,
+    out: str | Path,
     seed: int = 0,
     split: SplitKind | None = None,
     split_seed: int = 0,
@@ -51,9 +55,11 @@ def train(
 ) -> pd.DataFrame:
     """Train a model, save it in the folder `out`, and give its held-out scores with their 95% intervals.
 
+    The model is by default `rumor-best` for a dataset with replies, and else `claim-best`.
     With `refit`, and always after `event-cv`, the model that is saved is trained again on all labelled threads.
     With `workers`, Ray Train shares each batch among that many processes.
     """
+    model = model or _recommended(obtain(dataset, home()))
     spec = find_spec(model)
     spec.resolve("", settings or {}, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu and workers is None)
@@ -63,19 +69,20 @@ def train(
         _check_applies(model, spec, info, split)
         chosen = spec.resolve(info.family, settings or {}, model)
         inputs = chosen.inputs(info, home())
-        corpus, uses_dev = read_corpus(home(), info), "dev" not in spec.ignores
-        folds = split_corpus(corpus, split, split_seed, needs_dev=uses_dev)
+        corpus = read_corpus(home(), info)
+        folds = split_corpus(corpus, split, split_seed, needs_dev="dev" not in spec.ignores)
         refit = refit or len(folds) > 1
-        kind, task = model_class(spec.implementation), Task(info.labels, info.positive)
+        kind, task = model_class(spec.implementation), Task(info.labels, info.positive, metric=info.metric)
+        _tell_time(spec, chosen, info, len(folds) + refit, gpu)
         most_epochs = getattr(chosen, "epochs", 1) * (len(folds) + refit)
         with _fitter(kind, spec, workers, gpu) as fitter, progress("Epochs", most_epochs) as advance:
             context = Context(seed, device, home(), inputs, lambda epoch: advance(1))
-            trainer = Trainer(kind, chosen, task, fitter, context, info.metric, uses_dev)
+            trainer = Trainer(kind, chosen, task, fitter, context, spec)
             fits, scores = trainer.held_out(folds)
             final = trainer.refit(corpus, fits) if refit else fits[0]
         # A user's own model may read features without saying so.
-        reads_features = ("features" in spec.needs or model not in MODELS) and dict(chosen).get("features") != "none"
-        needed = {column for field, column in _COLUMN_OF_FIELD.items() if field in spec.needs}
+        reads_features = "features" in spec.needs | spec.takes or model not in MODELS
+        reads_features &= dict(chosen).get("features") != "none"
         manifest = Manifest(
             model=saved_name,
             settings=chosen.model_dump(mode="json"),
@@ -83,7 +90,7 @@ def train(
             positive=task.positive,
             threshold=final.threshold,
             features=feature_types(corpus) if reads_features else {},
-            needed_columns=sorted(needed | usual_features(final.train) if reads_features else needed),
+            needed_columns=_needed_columns(spec, final.train, reads_features),
             dataset=info,
             split=split,
             split_seed=split_seed,
@@ -101,11 +108,37 @@ def train(
     return pd.DataFrame(rows)
 
 
+def _recommended(info: DatasetInfo) -> str:
+    model, replies = ("rumor-best", "has") if "replies" in info.fields else ("claim-best", "has no")
+    log.info("Training %s, since %s %s replies. --model chooses another.", model, info.name, replies)
+    return model
+
+
+def _tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int, gpu: bool) -> None:
+    # A blend spends its time on encoding posts, which further fits find in the cache.
+    is_blend, cores = isinstance(settings, BlendSettings), min(spec.resources.cpus, os.cpu_count() or 1)
+    seconds = spec.guess_seconds(settings, info) * (1 if is_blend else fits) / cores
+    estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
+    place = f"{cores} CPU core{'s' * (cores > 1)}" + (", and less on a GPU" if gpu else "")
+    could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
+    advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
+    log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
+
+
+def _needed_columns(spec: ModelSpec, train: Corpus, reads_features: bool) -> list[str]:
+    needed = {column for field, column in _COLUMN_OF_FIELD.items() if field in spec.needs}
+    if reads_features and "features" not in spec.takes:
+        needed |= usual_features(train)
+    return sorted(needed)
+
+
 def _check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
     if len(info.labels) < 2:
         raise UserError(f"Training takes at least two labels, and {info.name} has {len(info.labels)}.")
     if lacking := " or ".join(sorted(spec.needs - info.fields)).replace("_", " "):
-        raise UserError(f"{model} needs what {info.name} lacks: it has no {lacking}. Import those, or try meantext.")
+        raise UserError(
+            f"{model} needs what {info.name} lacks: it has no {lacking}. Import those, or leave out --model."
+        )
     if obstacle := split_obstacle(info, split):
         raise UserError(f"Cannot use the `{split}` split: {obstacle}.")
 

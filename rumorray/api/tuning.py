@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from rumorray.api.progress import progress
 from rumorray.experiment.fits import as_json
 from rumorray.experiment.job import load_job
 from rumorray.experiment.overrides import Overrides
 from rumorray.experiment.studies import Study, studies_of
 from rumorray.experiment.trials import Trial, winner
 from rumorray.experiment.winners import check_replaceable, write_job
+from rumorray.progress import progress
 from rumorray.storage import home
 
 log = logging.getLogger(__name__)

@@ -30,8 +30,13 @@ SheetOption = Annotated[str | None, typer.Option(help="Which sheet of a workbook
 @commands.command()
 def train(
     dataset: Annotated[str, typer.Option(help="A name from `data list`.")],
-    model: Annotated[str, typer.Option(help="A built-in model such as meantext, or file.py:Class.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save it in.")],
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A built-in model, or file.py:Class.", show_default="rumor-best, or claim-best if no replies"
+        ),
+    ] = None,
     split: Annotated[
         Literal["published", "event", "mixed", "event-cv", "time"] | None,
         typer.Option(help="What to hold out.", show_default="published if there is one, else event"),
@@ -48,7 +53,7 @@ def train(
     scores = rumorray.train(
         dataset,
         model,
-        out,
+        out=out,
         seed=seed,
         split=split,
         split_seed=split_seed,

@@ -16,12 +16,12 @@ from rumorray.data.dataset import Metric
 from rumorray.data.schema import STRING
 from rumorray.data.splits import Fold
 from rumorray.detector.manifest import HeldOutScore
-from rumorray.detector.threshold import choose_threshold, decide
 from rumorray.errors import UserError
 from rumorray.experiment.evaluation import predict
 from rumorray.models.contract import Model, Task
 from rumorray.models.network import NetworkModel
-from rumorray.models.spec import Settings
+from rumorray.models.spec import ModelSpec, Settings
+from rumorray.models.threshold import EVEN, choose_threshold, decide
 from rumorray.training.context import Context, Epoch
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,7 @@ class Trainer:
     task: Task
     fitter: Fitter
     context: Context
-    metric: Metric  # which the threshold is chosen for
-    uses_dev: bool
+    spec: ModelSpec
 
     def held_out(self, folds: Sequence[Fold]) -> tuple[list[Fitted], list[HeldOutScore]]:
         """A fit for each fold, and the scores of their pooled labels for the test parts."""
@@ -68,7 +67,7 @@ class Trainer:
     def refit(self, corpus: Corpus, fits: Sequence[Fitted]) -> Fitted:
         """Train on all labelled threads, with what dev chose before. If that cannot be repeated, dev stays out."""
         labelled, first = corpus.where(corpus.targets >= 0), fits[0]
-        kind = _with_chosen_epochs(fits) if self.uses_dev else self.kind
+        kind = self.kind if "dev" in self.spec.ignores else _with_chosen_epochs(fits)
         if kind is None:
             log.info("The model chooses by dev as it trains, so the refit keeps %d threads as dev.", len(first.dev))
             outside_dev = positions_in(labelled.source_column("id"), first.dev.source_column("id")) < 0
@@ -89,8 +88,15 @@ class Trainer:
 
         model = self.kind(self.settings, self.task)
         self.fitter(model, train, dev, replace(self.context, progress=hear))
-        threshold = choose_threshold(predict(model, dev).probabilities, dev.targets, self.task, self.metric)
-        return Fitted(model, train, dev, threshold, max(dev_scores, key=dev_scores.__getitem__, default=None))
+        best_epoch = max(dev_scores, key=dev_scores.__getitem__, default=None)
+        return Fitted(model, train, dev, self._threshold(model, dev), best_epoch)
+
+    def _threshold(self, model: Model[Any], dev: Corpus) -> float | None:
+        if not self.task.is_binary:
+            return None
+        if self.spec.sets_threshold:
+            return EVEN
+        return choose_threshold(predict(model, dev).probabilities, dev.targets, self.task)
 
 
 def _with_chosen_epochs(fits: Sequence[Fitted]) -> type[Model[Any]] | None:

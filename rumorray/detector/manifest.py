@@ -45,7 +45,7 @@ class Manifest(BaseModel):
 
     @property
     def task(self) -> Task:
-        return Task(self.labels, self.positive)
+        return Task(self.labels, self.positive, metric=self.dataset.metric)
 
     @property
     def probability_columns(self) -> list[str]:

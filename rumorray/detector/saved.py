@@ -15,12 +15,12 @@ from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import zero_filled
 from rumorray.detector.folder import check_folder, damaged
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.threshold import decide
 from rumorray.errors import UserError
 from rumorray.experiment.evaluation import checked_probabilities
 from rumorray.models import own_code
 from rumorray.models.contract import Model
 from rumorray.models.registry import find_spec, model_class
+from rumorray.models.threshold import decide
 
 _MANIFEST, _FAMILIARITY, _LEARNED, _CODE = "model.json", "familiarity.json", "learned", "code"
 _CHECKED_THREADS = 16

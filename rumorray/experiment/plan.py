@@ -65,6 +65,6 @@ def _expected_seconds(request: Request, done: pa.Table) -> float:
         & (pc.field("settings") == as_json(setup.settings))
         & (pc.field("split") != "event-cv")
     )
-    guess = request.resources.seconds * setup.data.train.labelled / 1000
+    guess = request.spec.guess_seconds(request.spec.settings.model_validate(setup.settings), setup.data.train)
     one_fold: float = median(alike["seconds"].to_pylist() or [guess])
     return one_fold * (FOLDS if setup.data.split == "event-cv" else 1)

@@ -68,7 +68,8 @@ def trained(setup: Setup, context: Context, train: Corpus, dev: Corpus) -> Model
             raise UserError("The worker's code is not the code that the job was planned with. Run the job again.")
         settings = find_spec(setup.model_name).settings.model_validate(setup.settings)
         kind = model_class(setup.implementation)
-    model = kind(settings, Task(setup.data.train.labels, setup.data.train.positive, setup.history))
+    dataset = setup.data.train
+    model = kind(settings, Task(dataset.labels, dataset.positive, setup.history, dataset.metric))
     model.fit(train, dev, context)
     return model
 

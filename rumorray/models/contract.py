@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from rumorray.data.arrays import Floats
 from rumorray.data.corpus import Corpus
+from rumorray.data.dataset import Metric
 from rumorray.data.history import History
 from rumorray.models.spec import ModelSpec, Settings
 from rumorray.training.context import Context
@@ -21,6 +22,12 @@ class Task:
     labels: tuple[str, ...]
     positive: str | None = None
     history: History = "prior"
+    metric: Metric = "accuracy"  # by which it will be judged
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it looks for one of two labels."""
+        return self.positive is not None and len(self.labels) == 2
 
 
 class Model(ABC, Generic[SettingsT]):

@@ -11,6 +11,7 @@ from rumorray.models.own_code import Source
 # These carry data without changing it. Datasets and vectors are known by their own digests.
 _PLUMBING = (
     "rumorray.errors",
+    "rumorray.progress",
     "rumorray.storage",
     "rumorray.data.cache",
     "rumorray.data.dataset",

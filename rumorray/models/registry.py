@@ -31,6 +31,8 @@ MODELS = {
     "roberta": "rumorray.models.encoder.spec:ROBERTA",
     "distilbert": "rumorray.models.encoder.spec:DISTILBERT",
     "bert-tabular": "rumorray.models.tabular.spec:BERT_TABULAR",
+    "rumor-best": "rumorray.models.best.spec:RUMOR_BEST",
+    "claim-best": "rumorray.models.best.spec:CLAIM_BEST",
     "forest-count": "rumorray.models.forest.spec:FOREST_COUNT",
     "forest-range": "rumorray.models.forest.spec:FOREST_RANGE",
     "forest-both": "rumorray.models.forest.spec:FOREST_BOTH",

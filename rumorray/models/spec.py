@@ -25,6 +25,11 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @property
+    def pace(self) -> float:
+        """The time that these settings take, as a multiple of `Resources.seconds`."""
+        return 1.0
+
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         """Obtain what the model takes from outside, such as pretrained weights, and name each exact version.
 
@@ -72,10 +77,16 @@ class ModelSpec:
     family_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the authors', by dataset family
     search: Mapping[str, Range | Sequence[Any]] = field(default_factory=dict)  # ranges, or values to choose from
     needs: frozenset[Field] = frozenset()
+    takes: frozenset[Field] = frozenset()  # where a thread has them
     ignores: frozenset[Axis] = frozenset()
+    sets_threshold: bool = False  # for two labels, so that `train` need not choose one on dev
     resources: Resources = field(default_factory=Resources)
     citation: str = ""
     implementation: str = ""  # "module:Class", for a spec that is not an attribute of its class
+
+    def guess_seconds(self, settings: Settings, dataset: DatasetInfo) -> float:
+        """For one fit on one core."""
+        return self.resources.seconds * settings.pace * dataset.labelled / 1000
 
     def resolve(self, family: str, chosen: Mapping[str, Any], model: str) -> Settings:
         """The defaults, under the settings for that family of datasets, under the user's choices."""

@@ -13,7 +13,9 @@ def _trained(tmp_path_factory, dataset, model, prepare=lambda: None):
     folder = tmp_path_factory.mktemp("trained")
     with mock.patch.dict(os.environ, RUMORRAY_HOME=str(folder / "home")):
         prepare()
-        rumorray.train(dataset, model, folder / "model", split="mixed", settings={"epochs": 8, "learning_rate": 0.01})
+        rumorray.train(
+            dataset, model, out=folder / "model", split="mixed", settings={"epochs": 8, "learning_rate": 0.01}
+        )
     return folder / "model"
 
 

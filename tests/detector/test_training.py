@@ -67,7 +67,7 @@ def contents(folder):
 
 def test_the_printed_scores_are_those_of_the_saved_model(tmp_path, binary_demo):
     store_dataset(binary_demo, "binary", positive="rumor", metric="f1")
-    scores = rumorray.train("binary", "meantext-psa-sum", tmp_path / "m", split="mixed", settings=QUICK)
+    scores = rumorray.train("binary", "meantext-psa-sum", out=tmp_path / "m", split="mixed", settings=QUICK)
     posts, detector = split(binary_demo, "mixed")[0].tests["test"].posts.to_pandas(), rumorray.load(tmp_path / "m")
     again = rumorray.score(posts, detector.predict(posts), positive="rumor")
     assert detector.manifest.threshold != 0.5
@@ -83,7 +83,7 @@ def test_test_labels_change_neither_the_weights_nor_the_threshold(tmp_path, bina
     for name, given in (("a", labels), ("b", flipped)):
         corpus = replace(binary_demo, posts=with_columns(binary_demo.posts, split=parts, label=given))
         store_dataset(corpus, name, positive="rumor", metric="f1")
-        rumorray.train(name, "roottext", tmp_path / name, settings=QUICK)
+        rumorray.train(name, "roottext", out=tmp_path / name, settings=QUICK)
     first, second = (rumorray.load(tmp_path / name).manifest for name in "ab")
     assert first.threshold == second.threshold != 0.5
     assert first.scores != second.scores
@@ -91,7 +91,7 @@ def test_test_labels_change_neither_the_weights_nor_the_threshold(tmp_path, bina
 
 
 def test_cross_validation_scores_every_thread_and_saves_a_refit(tmp_path, demo):
-    scores = rumorray.train("demo", "majority", tmp_path / "m", split="event-cv")
+    scores = rumorray.train("demo", "majority", out=tmp_path / "m", split="event-cv")
     manifest = rumorray.load(tmp_path / "m").manifest
     assert set(scores["threads"]) == {len(demo)}
     assert (manifest.refitted, manifest.trained_threads) == (True, len(demo))
@@ -99,19 +99,19 @@ def test_cross_validation_scores_every_thread_and_saves_a_refit(tmp_path, demo):
 
 def test_a_refit_takes_all_threads_for_the_epochs_that_dev_chose(tmp_path, demo):
     model, mark = own_model(tmp_path)
-    rumorray.train("demo", model, tmp_path / "m", refit=True)
+    rumorray.train("demo", model, out=tmp_path / "m", refit=True)
     assert mark.read_text().splitlines() == [f"{len(split(demo, 'event')[0].train)} 5", f"{len(demo)} 2"]
 
 
 def test_a_refit_keeps_dev_apart_where_dev_steers_the_rate(tmp_path, demo):
     model, mark = own_model(tmp_path, halve_after=1)
-    rumorray.train("demo", model, tmp_path / "m", refit=True)
+    rumorray.train("demo", model, out=tmp_path / "m", refit=True)
     assert mark.read_text().splitlines()[1] == f"{len(demo) - len(split(demo, 'event')[0].dev)} 5"
 
 
 def test_own_code_travels_and_runs_only_when_trusted(tmp_path, demo, feed):
     model, mark = own_model(tmp_path)
-    rumorray.train("demo", model, tmp_path / "m")
+    rumorray.train("demo", model, out=tmp_path / "m")
     moved = (tmp_path / "m").rename(tmp_path / "elsewhere")
     shutil.rmtree(tmp_path / "mine")
     mark.unlink()
@@ -131,7 +131,7 @@ def test_a_package_travels_too(tmp_path, monkeypatch, feed, name):
     (tmp_path / "kit/base.py").write_text("from rumorray.models.chance import Majority")
     (tmp_path / "kit/nets/flat.py").write_text("from ..base import Majority\nclass Flat(Majority): ...")
     monkeypatch.chdir(tmp_path)
-    rumorray.train("demo", name, "m")
+    rumorray.train("demo", name, out="m")
     shutil.rmtree("kit")
     assert len(rumorray.load("m", trust_code=True).predict(feed.head(1))) == 1
 
@@ -139,12 +139,12 @@ def test_a_package_travels_too(tmp_path, monkeypatch, feed, name):
 def test_a_failed_training_leaves_the_earlier_model_and_a_good_one_replaces_it(tmp_path):
     model, _ = own_model(tmp_path)
     out = tmp_path / "models/m"
-    rumorray.train("demo", "roottext", out, settings=QUICK)
+    rumorray.train("demo", "roottext", out=out, settings=QUICK)
     before = contents(out.parent)
     with pytest.raises(UserError, match="after `save` and `load`"):
-        rumorray.train("demo", model.replace(":Choosy", ":Forgetful"), out)
+        rumorray.train("demo", model.replace(":Choosy", ":Forgetful"), out=out)
     assert contents(out.parent) == before
-    rumorray.train("demo", "majority", out)
+    rumorray.train("demo", "majority", out=out)
     assert rumorray.load(out).manifest.model == "majority"
     assert list(out.parent.iterdir()) == [out]
     assert not (out / "learned/weights.safetensors").exists()
@@ -158,7 +158,7 @@ def test_nothing_but_a_saved_model_is_overwritten(tmp_path, saved):
     before = contents(tmp_path)
     for out, message in [("notes.txt", "not a saved model"), ("papers", "not a saved model"), ("model", "notes.txt")]:
         with pytest.raises(UserError, match=message):
-            rumorray.train("demo", "majority", tmp_path / out)
+            rumorray.train("demo", "majority", out=tmp_path / out)
     assert contents(tmp_path) == before
 
 
@@ -183,15 +183,15 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 def test_a_model_or_split_that_the_dataset_cannot_serve_is_refused(tmp_path, demo):
     store_dataset(replace(demo, posts=with_columns(demo.posts, publisher=[None] * len(demo.posts))), "bare")
     with pytest.raises(UserError, match="no publishers"):
-        rumorray.train("bare", "meantext-psa-sum", tmp_path / "m")
+        rumorray.train("bare", "meantext-psa-sum", out=tmp_path / "m")
     with pytest.raises(UserError, match="no published split"):
-        rumorray.train("bare", "majority", tmp_path / "m", split="published")
+        rumorray.train("bare", "majority", out=tmp_path / "m", split="published")
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow
 def test_two_workers_refit_for_the_epochs_that_dev_chose(tmp_path, demo):
     model, mark = own_model(tmp_path)
-    rumorray.train("demo", model, tmp_path / "m", refit=True, workers=2)
+    rumorray.train("demo", model, out=tmp_path / "m", refit=True, workers=2)
     assert mark.read_text().splitlines()[2:] == [f"{len(demo)} 2"] * 2
     assert rumorray.load(tmp_path / "m", trust_code=True).manifest.trained_threads == len(demo)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from rumorray.models.encoder.loading import Tokenizer, Transformer
 from rumorray.training.context import Precision
 
 _TEXTS_AT_ONCE = 4096  # the tokenizer's records take far more room than the numbers kept of them
+_MOST_CHARACTERS_IN_TOKEN = 20  # on average over a text, whose rest the tokenizer would read only to cut it off
 
 
 class Encoder(nn.Module):
@@ -28,7 +30,8 @@ class Encoder(nn.Module):
     def tokenize(self, texts: list[str], max_tokens: int) -> Ragged:
         # A post that spells out "[SEP]" or "<pad>" is still only text.
         options = {"truncation": True, "max_length": min(max_tokens, self._positions()), "split_special_tokens": True}
-        chunks = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        starts = [text[: max_tokens * _MOST_CHARACTERS_IN_TOKEN] for text in texts]
+        chunks = (starts[first : first + _TEXTS_AT_ONCE] for first in range(0, len(starts), _TEXTS_AT_ONCE))
         rows = [row for chunk in chunks for row in self.tokenizer(chunk, **options)["input_ids"]]
         lengths = np.fromiter(map(len, rows), np.int64)
         return Ragged(np.fromiter(chain.from_iterable(rows), np.int64), offsets_of(lengths))
@@ -41,14 +44,24 @@ class Encoder(nn.Module):
 
     def summarise(self, tokens: Ragged) -> Tensor:
         """The classification token's state, after the encoder's own pooler if it has one."""
-        real = real_positions(tokens)[:, :: 1 if self.summarises_first else -1]
-        padded = np.full(real.shape, self.tokenizer.pad_token_id or 0)
-        padded[real] = tokens.values
-        output = self.transformer(input_ids=self.on_device(padded), attention_mask=self.on_device(real.astype(int)))
+        output, _ = self._run(tokens)
         summaries: Tensor = (
             output.last_hidden_state[:, 0 if self.summarises_first else -1] if self.new_pooler else output.pooler_output
         )
         return summaries
+
+    def mean_states(self, tokens: Ragged) -> Tensor:
+        output, mask = self._run(tokens)
+        means: Tensor = ((mask / mask.sum(dim=1, keepdim=True))[:, None] @ output.last_hidden_state)[:, 0]
+        return means
+
+    def _run(self, tokens: Ragged) -> tuple[Any, Tensor]:
+        """Transformers' output, and which of its positions hold a token."""
+        real = real_positions(tokens)[:, :: 1 if self.summarises_first else -1]
+        padded = np.full(real.shape, self.tokenizer.pad_token_id or 0)
+        padded[real] = tokens.values
+        mask = self.on_device(real.astype(int))
+        return self.transformer(input_ids=self.on_device(padded), attention_mask=mask), mask
 
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:

@@ -1,14 +1,13 @@
-"""From probabilities to labels. A binary task has a threshold, which dev chooses."""
+"""From probabilities to labels. A binary task has a threshold, chosen on threads that were held out."""
 
 import numpy as np
 
 from rumorray.data import metrics
 from rumorray.data.arrays import Floats, Ints
-from rumorray.data.dataset import Metric
 from rumorray.models.contract import Task
 
 EVEN = 0.5
-_LEAST_OF_EACH_CLASS = 10  # a threshold from fewer dev threads is mostly noise
+_LEAST_OF_EACH_CLASS = 10  # a threshold from fewer threads is mostly noise
 
 
 def decide(probabilities: Floats, task: Task, threshold: float | None) -> Ints:
@@ -19,9 +18,9 @@ def decide(probabilities: Floats, task: Task, threshold: float | None) -> Ints:
     return np.where(probabilities[:, positive] >= np.float64(threshold), positive, 1 - positive)
 
 
-def choose_threshold(probabilities: Floats, targets: Ints, task: Task, metric: Metric) -> float | None:
-    """The threshold with the best score on these dev threads, and of equals the nearest to a half."""
-    if task.positive is None or len(task.labels) != 2:
+def choose_threshold(probabilities: Floats, targets: Ints, task: Task) -> float | None:
+    """The threshold with the best score on these held-out threads, and of equals the nearest to a half."""
+    if not task.is_binary:
         return None
     if np.bincount(targets, minlength=2).min() < _LEAST_OF_EACH_CLASS:
         return EVEN
@@ -36,6 +35,6 @@ def choose_threshold(probabilities: Floats, targets: Ints, task: Task, metric: M
         "accuracy": metrics.accuracy(counts),
         "macro_f1": metrics.macro_f1(counts),
         "f1": metrics.class_f1(counts)[:, 1],
-    }[metric]
+    }[task.metric]
     best = candidates[np.isclose(scores, scores.max(), rtol=0, atol=1e-12)]
     return float(best[np.abs(best - EVEN).argmin()])

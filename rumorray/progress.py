@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -16,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 30
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Give a function to call with each amount of finished work."""
-    console = Console(stderr=True)
+    console = _console()
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     last_line = time.monotonic()
     with Progress(
@@ -32,3 +33,9 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
                 last_line = time.monotonic()
 
         yield advance
+
+
+@cache
+def _console() -> Console:
+    """One for all bars, so that one within another is drawn below it."""
+    return Console(stderr=True)

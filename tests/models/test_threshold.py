@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from rumorray import Task
-from rumorray.detector.threshold import choose_threshold, decide
+from rumorray.models.threshold import choose_threshold, decide
 
 SCORERS = {
     "accuracy": accuracy_score,
@@ -23,7 +25,7 @@ def columns(chances):
 def test_no_other_threshold_scores_better(seed, metric):
     targets = np.arange(36) % 3 // 2
     chances = (np.random.default_rng(seed).integers(0, 3, 36) + (targets == 0)) / 10
-    chosen = choose_threshold(columns(chances), targets, TASK, metric)
+    chosen = choose_threshold(columns(chances), targets, replace(TASK, metric=metric))
     scores = [SCORERS[metric](targets, decide(columns(chances), TASK, each)) for each in (chosen, 0.05, 0.15, 0.25)]
     assert scores[0] >= max(scores) - 1e-9
 
@@ -31,4 +33,4 @@ def test_no_other_threshold_scores_better(seed, metric):
 @pytest.mark.parametrize(("threads", "expected"), [(18, 0.5), (20, 0.15)])
 def test_a_small_dev_part_leaves_it_at_a_half(threads, expected):
     targets = np.arange(threads) % 2
-    assert choose_threshold(columns(0.2 - targets / 10), targets, TASK, "f1") == pytest.approx(expected)
+    assert choose_threshold(columns(0.2 - targets / 10), targets, replace(TASK, metric="f1")) == pytest.approx(expected)

@@ -1,0 +1,57 @@
+"""An expert: a ridge regression from one aspect of a thread to its label."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from rumorray.data.arrays import Floats, Ints, Mask
+from rumorray.models.state import Array
+
+# Dense columns are few and say much the same, so they overfit sooner than terms do.
+_DENSE_PENALTY = 3
+_LEAST_SPREAD = 0.05  # of the usual column's; a column that never varies would otherwise pass on rounding errors
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One aspect of some threads."""
+
+    rows: Floats | sparse.csr_array
+    trust: Floats  # from 0, for a thread that lacks the aspect, to 1
+
+    def where(self, threads: Mask) -> "Reading":
+        return Reading(self.rows[threads], self.trust[threads])
+
+
+@dataclass(frozen=True, eq=False)
+class Expert:
+    slopes: Array  # columns by labels
+    offsets: Array
+
+    @classmethod
+    def fit(cls, reading: Reading, targets: Ints, weights: Floats, classes: int, penalty: float) -> Self:
+        from sklearn.linear_model import Ridge  # a saved model starts a second sooner without
+
+        weights = weights * reading.trust
+        if not weights.any() or not reading.rows.shape[1]:
+            return cls(np.zeros((reading.rows.shape[1], classes), np.float32), np.zeros(classes, np.float32))
+        rows, goals, weights = reading.rows[weights > 0], np.eye(classes)[targets[weights > 0]], weights[weights > 0]
+        # Centred on the threads that have the aspect, so that having it says nothing.
+        goals -= np.average(goals, axis=0, weights=weights)
+        scales = np.ones(rows.shape[1], np.float32)
+        if not sparse.issparse(rows):
+            spreads = rows.std(axis=0)
+            scales /= (spreads + (_LEAST_SPREAD * spreads.mean() or 1)) * np.sqrt(_DENSE_PENALTY * len(spreads))
+            rows = rows * scales
+        # The goals add up to nothing, so the last follows from the others.
+        ridge = Ridge(penalty, tol=1e-3).fit(rows, goals[:, :-1].astype(np.float32), sample_weight=weights)
+        with_last = np.hstack([np.eye(classes - 1), -np.ones((classes - 1, 1))]).astype(np.float32)
+        slopes = (ridge.coef_.reshape(classes - 1, -1) * scales).T
+        return cls(slopes @ with_last, np.atleast_1d(ridge.intercept_) @ with_last)
+
+    def votes(self, reading: Reading) -> Floats:
+        """Threads by labels: how much likelier than usual each label is."""
+        votes: Floats = (reading.rows @ self.slopes + self.offsets) * reading.trust[:, None]
+        return votes

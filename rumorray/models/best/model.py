@@ -1,0 +1,159 @@
+"""Experts on a thread's aspects, blended. Nothing here reads an id, a date, an account or the reposts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rumorray.data.arrays import Floats, Ints, Mask
+from rumorray.data.corpus import Corpus
+from rumorray.data.dealing import deal
+from rumorray.errors import UserError
+from rumorray.models.best import stance
+from rumorray.models.best.blend import Blend
+from rumorray.models.best.expert import Expert, Reading
+from rumorray.models.best.features import Features
+from rumorray.models.best.spec import Aspect, BlendSettings
+from rumorray.models.best.terms import Counter, Terms, count_runs, count_words
+from rumorray.models.best.texts import Texts
+from rumorray.models.contract import Model
+from rumorray.models.state import load_state, save_state
+from rumorray.training.context import Context
+
+if TYPE_CHECKING:
+    from rumorray.models.best.frozen import FrozenEncoder
+
+_FOLDS = 5
+_USUAL_REPLIES = 2  # that a thread is taken to have besides its own, so that one reply does not decide
+_COUNTERS: dict[Aspect, Counter] = {"words": count_words, "spelling": count_runs, "reply_words": count_words}
+_OF_REPLIES: tuple[Aspect, ...] = ("reply_words", "stance")
+# What a thread may lack. It is then judged by a blend that never relied on it.
+_OPTIONAL: tuple[tuple[Aspect, ...], ...] = (_OF_REPLIES, ("features",))
+
+
+@dataclass(frozen=True, eq=False)
+class Readers:
+    """What is learned from the training threads before their labels."""
+
+    terms: dict[Aspect, Terms]
+    features: Features | None
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    readers: Readers
+    experts: dict[Aspect, Expert]
+    blends: list[Blend]  # in the order of `_cases`
+
+
+class Blended(Model[BlendSettings]):
+    learned: Learned
+    encoder: "FrozenEncoder | None" = None
+
+    def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
+        if backbone := self.settings.backbone:
+            from rumorray.models.best.frozen import FrozenEncoder  # a recipe without one does without torch
+
+            self.encoder = FrozenEncoder.pretrained(backbone, context)
+        identity = type(self), self.settings.reads, backbone, tuple(context.inputs.items())
+        readers, readings = train.cached(identity, lambda: self._learn_to_read(train))
+        if not readings:
+            raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.reads)}.")
+        weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
+        fit = partial(Expert.fit, classes=classes, penalty=self.settings.penalty)
+        votes = np.zeros((len(train), classes, len(readings)))
+        for held_out in _folds(train, np.random.default_rng(context.seed)):
+            for place, reading in enumerate(readings.values()):
+                expert = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
+                votes[held_out, :, place] = expert.votes(reading.where(held_out))
+        blends = [
+            Blend.fit(votes[..., used], targets, weights).aimed(votes[..., used], targets, self.task)
+            for used, _ in _cases(readings)
+        ]
+        experts = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
+        self.learned = Learned(readers, experts, blends)
+
+    def predict_proba(self, unlabelled: Corpus) -> Floats:
+        probabilities = np.empty((len(unlabelled), len(self.task.labels)))
+        if len(unlabelled):
+            readings = self._read(unlabelled, self.learned.readers, list(self.learned.experts))
+            votes = np.dstack([self.learned.experts[aspect].votes(each) for aspect, each in readings.items()])
+            for blend, (used, threads) in zip(self.learned.blends, _cases(readings), strict=True):
+                probabilities[threads] = blend.probabilities(votes[threads][..., used])
+        return probabilities
+
+    def save(self, folder: Path) -> None:
+        save_state(self.learned, folder)
+        if self.encoder:
+            self.encoder.save(folder / "encoder")
+
+    def load(self, folder: Path, device: str = "cpu") -> None:
+        self.learned = load_state(Learned, folder)
+        if backbone := self.settings.backbone:
+            from rumorray.models.best.frozen import FrozenEncoder
+
+            self.encoder = FrozenEncoder.load(folder / "encoder", backbone, device)
+
+    def _learn_to_read(self, train: Corpus) -> tuple[Readers, dict[Aspect, Reading]]:
+        """Only the aspects that the training threads have."""
+        wanted = dict.fromkeys(self.settings.reads)
+        features = Features.learn(train) if "features" in wanted else None
+        present = {"meaning": self.encoder, "features": features}
+        aspects = [each for each in wanted if present.get(each, True) and len(_texts(train, each).posts)]
+        terms = {each: Terms.learn(_texts(train, each), _COUNTERS[each]) for each in aspects if each in _COUNTERS}
+        readers = Readers(terms, features)
+        return readers, self._read(train, readers, aspects)
+
+    def _read(self, threads: Corpus, readers: Readers, aspects: list[Aspect]) -> dict[Aspect, Reading]:
+        readings = {}
+        for aspect in aspects:
+            texts = _texts(threads, aspect)
+            trust = texts.counts / (texts.counts + _USUAL_REPLIES * (aspect in _OF_REPLIES))
+            if aspect in readers.terms:
+                rows = readers.terms[aspect].weigh(texts, _COUNTERS[aspect])
+            elif aspect == "meaning" and self.encoder:
+                rows = self.encoder.embed(texts.posts)
+            elif aspect == "features" and readers.features:
+                rows, has_any = readers.features.read(threads)
+                trust = trust * has_any
+            else:
+                rows = stance.cue_shares(texts)
+            readings[aspect] = Reading(rows, trust)
+        return readings
+
+    def _weights(self, train: Corpus) -> Floats:
+        """An event's many posts are mostly one story retold."""
+        stories = train.events * len(self.task.labels) + train.targets
+        weights: Floats = np.bincount(stories)[stories] ** -self.settings.event_discount
+        if self.settings.balance_classes:
+            totals = np.bincount(train.targets, weights)
+            weights *= totals[totals > 0].mean() / totals[train.targets]
+        return weights
+
+
+def _texts(threads: Corpus, aspect: Aspect) -> Texts:
+    read = Texts.of_replies if aspect in _OF_REPLIES else Texts.of_sources
+    return threads.cached(read, lambda: read(threads))
+
+
+def _folds(train: Corpus, rng: np.random.Generator) -> Iterator[Mask]:
+    """By event, unless there is only one."""
+    groups: Ints = train.events if train.events.any() else np.arange(len(train))
+    parts = deal(groups, train.targets, [1] * min(_FOLDS, groups.max() + 1), rng)
+    return (parts == number for number in np.unique(parts))
+
+
+def _cases(readings: dict[Aspect, Reading]) -> Iterator[tuple[Mask, Mask]]:
+    """For each choice of the optional aspects, the experts that take part and the threads that have just those."""
+    trusts = np.column_stack([each.trust for each in readings.values()])
+    groups = [members for group in _OPTIONAL if (members := np.isin(list(readings), group)).any()]
+    for choice in product((True, False), repeat=len(groups)):
+        used, threads = np.ones(len(readings), dtype=bool), np.ones(len(trusts), dtype=bool)
+        for members, is_present in zip(groups, choice, strict=True):
+            used[members] = is_present
+            threads &= trusts[:, members].any(axis=1) == is_present
+        yield used, threads

@@ -1,0 +1,222 @@
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import f1_score, log_loss
+
+import rumorray
+from rumorray import Context, Task, UserError
+from rumorray.data.corpus import Corpus
+from rumorray.data.dataset import describe
+from rumorray.data.schema import STRING, with_columns
+from rumorray.data.splits import split
+from rumorray.models.best.blend import Blend
+from rumorray.models.best.frozen import FrozenEncoder
+from rumorray.models.best.model import Blended
+from rumorray.models.best.spec import Backbone
+from rumorray.models.best.terms import Terms, count_runs, count_words
+from rumorray.models.best.texts import MOST_REPLIES, Texts
+from rumorray.models.encoder.pretrained import obtain
+from rumorray.models.registry import find_spec
+from rumorray.storage import home
+from rumorray.testing import ModelContract
+from tests.helpers import corpus_of, store_dataset
+from tests.models.test_tabular import with_claim_features, with_features
+from tests.tiny_encoders import TinySettings, tiny_encoder
+
+WORDS_ALONE = {"reads": ["words", "features"]}
+
+
+class TestRumorBest(ModelContract):
+    model, settings = "rumor-best", TinySettings("roberta", {})
+
+
+class TestRumorBestFast(ModelContract):
+    model, settings = "rumor-best", {"preset": "fast"}
+
+
+class TestClaimBest(ModelContract):
+    model, settings = "claim-best", TinySettings("bert", {"layers": 1})
+
+    @classmethod
+    def corpus(cls):
+        return with_claim_features(super().corpus(), failed=range(0, 200, 3))
+
+
+def fitted(train, task=None, name="rumor-best", **chosen):
+    settings = find_spec(name).resolve("", {"preset": "fast"} | chosen, name)
+    model = Blended(settings, task or Task(train.labels))
+    model.fit(train, train.take(np.arange(0)), Context(inputs=settings.inputs(describe(train, "any"), home())))
+    return model
+
+
+@pytest.fixture(scope="module")
+def fold(demo):
+    return split(demo, "event")[0]
+
+
+def test_it_learns_what_carries_over_to_new_events(fold):
+    test = fold.tests["test"]
+    assert (fitted(fold.train).predict_proba(test.unlabelled()).argmax(axis=1) == test.targets).mean() > 0.45
+
+
+def test_how_a_dataset_was_collected_changes_nothing(fold):
+    model, test = fitted(fold.train), fold.tests["test"].unlabelled()
+    lost = corpus_of(*({"id": f"lost {n}", "text": None} for n in range(len(test)))).posts
+    lost = with_columns(lost, parent_id=test.source_column("id"), kind=["reply"] * len(test))
+    posts = pa.concat_tables([test.conversation.posts, lost])
+    slower = pc.multiply(posts["time"].cast(pa.int64()), 2)
+    changed = Corpus.from_posts(with_columns(posts, time=slower, publisher=["one"] * len(posts)), test.labels)
+    np.testing.assert_allclose(model.predict_proba(changed), model.predict_proba(test), atol=1e-6)
+
+
+def test_having_replies_or_features_is_no_evidence():
+    posts = []
+    for number in range(80):
+        posts.append({"id": str(number), "text": "the same words", "label": "ab"[number % 2]})
+        posts += [{"id": f"{number}:{n}", "parent_id": str(number), "text": "is it so?"} for n in range(number % 2 * 5)]
+    threads = with_features(corpus_of(*posts), likes=[None, 3.0] * 40)
+    np.testing.assert_allclose(fitted(threads).predict_proba(threads), 0.5, atol=0.01)
+
+
+def test_features_count_where_a_post_has_them_and_elsewhere_the_model_is_the_text_only_one(fold):
+    train, test = fold.train, fold.tests["test"]
+    model = fitted(with_features(train, hint=train.targets.astype(str)), **WORDS_ALONE)
+    has_one = np.arange(len(test)) % 2 == 0
+    found = model.predict_proba(with_features(test, hint=np.where(has_one, test.targets.astype(str), None)))
+    assert (found.argmax(axis=1) == test.targets)[has_one].mean() > 0.95
+    text_only = fitted(train, **WORDS_ALONE).predict_proba(test)
+    np.testing.assert_allclose(found[~has_one], text_only[~has_one], atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(test), text_only, atol=1e-5)
+
+
+def noisy_claims(count, seed):
+    rng = np.random.default_rng(seed)
+    alarms = rng.integers(0, 4, count)
+    labels = rng.random(count) < np.array([0.02, 0.04, 0.1, 0.4])[alarms]
+    return corpus_of(*({"id": str(n), "text": f"level{alarms[n]}", "label": str(int(labels[n]))} for n in range(count)))
+
+
+def test_a_rare_label_is_found_if_the_metric_is_its_f1():
+    train, test = noisy_claims(2000, 0), noisy_claims(2000, 1)
+    found = {
+        metric: fitted(train, Task(train.labels, "1", metric=metric), "claim-best", **WORDS_ALONE).predict_proba(test)
+        for metric in ("accuracy", "f1")
+    }
+    assert not found["accuracy"].argmax(axis=1).any()
+    assert f1_score(test.targets, found["f1"].argmax(axis=1)) > 0.45
+
+
+def test_the_blend_is_calibrated_and_discounts_an_expert_that_guesses():
+    rng = np.random.default_rng(0)
+    votes = rng.normal(0, 0.3, (20_000, 3, 2))
+    truth = Blend(np.array([5.0, 0.0]), np.array([1.0, 0.0, -1.0])).probabilities(votes)
+    targets = (rng.random((len(votes), 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    blend = Blend.fit(votes, targets, np.ones(len(votes)))
+    assert blend.shares[1] < 0.1 * blend.shares[0]
+    assert log_loss(targets, blend.probabilities(votes)) == pytest.approx(log_loss(targets, truth), abs=0.005)
+
+
+@pytest.mark.parametrize(("threads", "event"), [(1, None), (2, None), (3, "one"), (7, None)])
+def test_it_trains_on_very_few_threads_with_a_label_absent(threads, event):
+    posts = ({"id": str(n), "text": f"word{n % 2}", "label": "ab"[n % 2], "event": event} for n in range(threads))
+    train = corpus_of(*posts, labels="abc")
+    np.testing.assert_allclose(fitted(train).predict_proba(train).sum(axis=1), 1)
+
+
+def test_an_aspect_that_no_thread_has_is_refused():
+    with pytest.raises(UserError, match="`reads`: stance"):
+        fitted(noisy_claims(10, 0), reads="stance")
+
+
+TEXTS = st.lists(st.text("abя ", max_size=12), min_size=1, max_size=6).filter(lambda texts: "".join(texts).strip())
+
+
+@given(TEXTS, st.sampled_from(["word", "char"]))
+def test_terms_are_counted_as_scikit_learn_counts_them(texts, kind):
+    def runs(text):
+        words = [f" {word} " for word in text.split()]
+        return [word[at : at + size] for word in words for size in range(2, 6) for at in range(len(word) - size + 1)]
+
+    oracle = CountVectorizer(
+        analyzer=runs if kind == "char" else "word",
+        token_pattern=r"\w+" if kind == "word" else None,
+        ngram_range=(1, 1 + (kind == "word")),
+    )
+    expected = dict(
+        zip(oracle.fit(texts).get_feature_names_out(), oracle.transform(texts).toarray().T.tolist(), strict=True)
+    )
+    count = count_runs if kind == "char" else count_words
+    terms, counts = count(Texts(pa.array(texts, STRING), np.arange(len(texts)), len(texts)))
+    assert dict(zip(terms.to_pylist(), counts.toarray().T.tolist(), strict=True)) == expected
+
+
+def test_twice_the_replies_give_the_same_row(demo):
+    replies = Texts.of_replies(demo)
+    twice = replace(
+        replies,
+        posts=replies.posts.take(np.arange(len(replies.posts)).repeat(2)),
+        thread_of=replies.thread_of.repeat(2),
+    )
+    terms = Terms.learn(replies, count_words)
+    assert abs(terms.weigh(replies, count_words) - terms.weigh(twice, count_words)).max() < 1e-6
+
+
+def test_texts_keep_hashtags_and_figures_and_only_the_earliest_replies():
+    replies = ({"id": str(n), "parent_id": "s", "text": str(n), "time": -n} for n in range(MOST_REPLIES + 5))
+    thread = corpus_of({"id": "s", "text": "@a @b 5% of #Jabs &amp;\n me@x.org https://t.co/1"}, *replies)
+    assert Texts.of_sources(thread).posts.to_pylist() == ["@user 5% of #Jabs & me@x.org URL"]
+    assert sorted(map(int, Texts.of_replies(thread).posts.to_pylist())) == list(range(5, MOST_REPLIES + 5))
+
+
+def frozen(architecture, layers):
+    folder = tiny_encoder(architecture)
+    return FrozenEncoder.pretrained(Backbone(folder, layers, 32), Context(inputs={"encoder": obtain(folder, home())}))
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert", "xlnet"])
+def test_a_vector_is_the_mean_state_of_the_chosen_layer(architecture):
+    texts, folder = (
+        ["the giant moon seen again today", "river", "the giant moon seen again today"],
+        tiny_encoder(architecture),
+    )
+    whole, tokenizer = (
+        transformers.AutoModel.from_pretrained(folder),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    with torch.no_grad():
+        outputs = [
+            whole(tokenizer(text, return_tensors="pt")["input_ids"], output_hidden_states=True) for text in texts
+        ]
+    expected = [output.hidden_states[1][0].mean(dim=0).numpy() for output in outputs]
+    np.testing.assert_allclose(frozen(architecture, 1).embed(pa.array(texts)), expected, atol=1e-5)
+
+
+def test_a_text_is_encoded_once_for_each_encoder():
+    first = frozen("bert", 2).embed(pa.array(["river", "moon"]))
+    np.testing.assert_array_equal(replace(frozen("bert", 2), open=None).embed(pa.array(["moon"])), first[1:])
+    assert not np.allclose(frozen("bert", 1).embed(pa.array(["moon"])), first[1:], atol=1e-3)
+
+
+def test_more_layers_than_there_are_is_refused():
+    with pytest.raises(UserError, match="2 layers, not 3"):
+        frozen("bert", 3).embed(pa.array(["river"]))
+
+
+@pytest.mark.parametrize(("dataset", "model"), [("demo", "rumor-best"), ("claims", "claim-best")])
+def test_train_chooses_by_replies_and_says_so_and_how_long(dataset, model, tmp_path, caplog):
+    store_dataset(noisy_claims(300, 0), "claims", positive="1", metric="f1")
+    with caplog.at_level(logging.INFO):
+        rumorray.train(dataset, out=tmp_path / "model", settings={"encoder": tiny_encoder("bert")})
+    assert f"Training {model}" in caplog.text
+    assert "Estimated time" in caplog.text
+    manifest = rumorray.load(tmp_path / "model").manifest
+    assert (manifest.model, manifest.threshold) == (model, 0.5 if dataset == "claims" else None)
