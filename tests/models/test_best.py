@@ -18,10 +18,10 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import describe
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.splits import split
+from rumorray.models.best.backbone import Backbone
 from rumorray.models.best.blend import Blend
 from rumorray.models.best.frozen import FrozenEncoder
 from rumorray.models.best.model import Blended
-from rumorray.models.best.spec import Backbone
 from rumorray.models.best.terms import Terms, count_runs, count_words
 from rumorray.models.best.texts import MOST_REPLIES, Texts
 from rumorray.models.encoder.pretrained import obtain

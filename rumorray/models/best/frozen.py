@@ -14,7 +14,7 @@ import torch
 from rumorray.data.arrays import Floats, Ints
 from rumorray.data.cache import Cache
 from rumorray.data.schema import STRING
-from rumorray.models.best.spec import Backbone
+from rumorray.models.best.backbone import Backbone
 from rumorray.models.encoder.loading import load_encoder, save_encoder
 from rumorray.models.encoder.network import Encoder
 from rumorray.models.encoder.pretrained import locate

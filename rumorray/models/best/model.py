@@ -59,10 +59,10 @@ class Blended(Model[BlendSettings]):
             from rumorray.models.best.frozen import FrozenEncoder  # a recipe without one does without torch
 
             self.encoder = FrozenEncoder.pretrained(backbone, context)
-        identity = type(self), self.settings.reads, backbone, tuple(context.inputs.items())
+        identity = type(self), self.settings.aspects, backbone, tuple(context.inputs.items())
         readers, readings = train.cached(identity, lambda: self._learn_to_read(train))
         if not readings:
-            raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.reads)}.")
+            raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
         weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
         fit = partial(Expert.fit, classes=classes, penalty=self.settings.penalty)
         votes = np.zeros((len(train), classes, len(readings)))
@@ -100,7 +100,7 @@ class Blended(Model[BlendSettings]):
 
     def _learn_to_read(self, train: Corpus) -> tuple[Readers, dict[Aspect, Reading]]:
         """Only the aspects that the training threads have."""
-        wanted = dict.fromkeys(self.settings.reads)
+        wanted = self.settings.aspects
         features = Features.learn(train) if "features" in wanted else None
         present = {"meaning": self.encoder, "features": features}
         aspects = [each for each in wanted if present.get(each, True) and len(_texts(train, each).posts)]

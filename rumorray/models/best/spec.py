@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from rumorray.data.dataset import DatasetInfo
+from rumorray.models.best.backbone import Backbone
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.spec import ModelSpec, Range, Resources, Settings
 from rumorray.storage import Location
@@ -20,27 +21,19 @@ Aspects = Annotated[
 
 
 @dataclass(frozen=True)
-class Backbone:
-    """A pretrained encoder, of which only the first layers run. Its last ones serve its own training task."""
-
-    name: str
-    layers: int | None  # None for all
-    max_tokens: int
-
-
-@dataclass(frozen=True)
 class Preset:
-    backbone: Backbone | None
-    pace: float  # its time, as a share of the full recipe's
+    reads: tuple[Aspect, ...]
+    backbone: Backbone
+    pace: float = 1.0  # its time, as a share of the full recipe's
 
 
 class BlendSettings(Settings):
     presets: ClassVar[dict[str, Preset]]
 
     preset: Literal["full", "fast"] = "full"
-    reads: Aspects
-    # In place of the preset's: a name on the Hugging Face Hub, NAME@REVISION, or a folder.
-    encoder: Annotated[str, Field(min_length=1)] | None = None
+    # Each of these four, where it is given, stands in for the preset's.
+    reads: Aspects | None = None
+    encoder: Annotated[str, Field(min_length=1)] | None = None  # a name on the Hugging Face Hub, or a folder
     layers: PositiveInt | None = None
     max_tokens: Annotated[int, Field(ge=4)] | None = None
     penalty: PositiveFloat = 3.0
@@ -49,10 +42,16 @@ class BlendSettings(Settings):
     balance_classes: bool = False
 
     @property
+    def aspects(self) -> tuple[Aspect, ...]:
+        usual = self.presets[self.preset].reads
+        return tuple(dict.fromkeys(self.reads or (("meaning", *usual) if self.encoder else usual)))
+
+    @property
     def backbone(self) -> Backbone | None:
-        chosen = Backbone(self.encoder, None, 128) if self.encoder else self.presets[self.preset].backbone
-        if chosen is None or "meaning" not in self.reads:
+        if "meaning" not in self.aspects:
             return None
+        chosen = self.presets[self.preset].backbone
+        chosen = replace(chosen, name=self.encoder, layers=None) if self.encoder else chosen
         return replace(chosen, layers=self.layers or chosen.layers, max_tokens=self.max_tokens or chosen.max_tokens)
 
     @property
@@ -63,20 +62,25 @@ class BlendSettings(Settings):
         return {"encoder": obtain(self.backbone.name, home)} if self.backbone else {}
 
 
-class RumorSettings(BlendSettings):
-    presets: ClassVar = {"full": Preset(Backbone("FacebookAI/roberta-base", 10, 128), 1), "fast": Preset(None, 0.05)}
+_ROBERTA = Backbone("FacebookAI/roberta-base", layers=10, max_tokens=128)
+_LARGE_ROBERTA = Backbone("FacebookAI/roberta-large", layers=16, max_tokens=128)
+_MINILM = Backbone("sentence-transformers/all-MiniLM-L6-v2", layers=2, max_tokens=64)
 
-    reads: Aspects = ("meaning", "words", "reply_words", "stance", "features")
+
+class RumorSettings(BlendSettings):
+    presets: ClassVar = {
+        "full": Preset(("meaning", "reply_words", "stance", "features"), _ROBERTA),
+        "fast": Preset(("words", "reply_words", "stance", "features"), _MINILM, pace=0.05),
+    }
+
     balance_classes: bool = True  # a new event's labels owe nothing to the mix of the old ones
 
 
 class ClaimSettings(BlendSettings):
     presets: ClassVar = {
-        "full": Preset(Backbone("FacebookAI/roberta-large", 16, 128), 1),
-        "fast": Preset(Backbone("sentence-transformers/all-MiniLM-L6-v2", 2, 64), 0.03),
+        "full": Preset(("meaning", "words", "spelling", "features"), _LARGE_ROBERTA),
+        "fast": Preset(("meaning", "words", "spelling", "features"), _MINILM, pace=0.03),
     }
-
-    reads: Aspects = ("meaning", "words", "spelling", "features")
 
 
 RUMOR_BEST = ModelSpec(
