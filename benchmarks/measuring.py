@@ -51,3 +51,10 @@ def _memory(process):
         memory = process.memory_full_info()
         return getattr(memory, "pss", memory.rss)  # only Linux can share out shared pages
     return 0
+
+
+def print_table(header, rows):
+    """As Markdown."""
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics.pairwise import rbf_kernel
 
 import rumorray
 from rumorray import Context, Task, UserError
@@ -21,6 +22,7 @@ from rumorray.data.splits import split
 from rumorray.models.best.backbone import Backbone
 from rumorray.models.best.blend import Blend
 from rumorray.models.best.frozen import FrozenEncoder
+from rumorray.models.best.landmarks import Landmarks
 from rumorray.models.best.model import Blended
 from rumorray.models.best.terms import Terms, count_runs, count_words
 from rumorray.models.best.texts import MOST_REPLIES, Texts
@@ -120,9 +122,16 @@ def test_the_blend_is_calibrated_and_discounts_an_expert_that_guesses():
     votes = rng.normal(0, 0.3, (20_000, 3, 2))
     truth = Blend(np.array([5.0, 0.0]), np.array([1.0, 0.0, -1.0])).probabilities(votes)
     targets = (rng.random((len(votes), 1)) > truth.cumsum(axis=1)).sum(axis=1)
-    blend = Blend.fit(votes, targets, np.ones(len(votes)))
+    blend = Blend.fit(votes, targets, np.ones(len(votes)), np.ones(2))
     assert blend.shares[1] < 0.1 * blend.shares[0]
     assert log_loss(targets, blend.probabilities(votes)) == pytest.approx(log_loss(targets, truth), abs=0.005)
+
+
+def test_with_every_vector_a_landmark_the_rows_give_the_kernel_itself():
+    known, new = np.split(np.random.default_rng(0).normal(3, 2, (60, 8)).astype(np.float32), [50])
+    landmarks = Landmarks.learn(known, most=50)
+    expected = 3 * rbf_kernel(new * landmarks.scales, known * landmarks.scales, gamma=0.5)
+    np.testing.assert_allclose(landmarks.rows(new) @ landmarks.rows(known).T, expected, atol=0.02)
 
 
 @pytest.mark.parametrize(("threads", "event"), [(1, None), (2, None), (3, "one"), (7, None)])

@@ -22,15 +22,15 @@ class Blend:
     offsets: Array  # of each label
 
     @classmethod
-    def fit(cls, votes: Floats, targets: Ints, weights: Floats) -> Self:
-        """From held-out votes, as threads by labels by experts."""
+    def fit(cls, votes: Floats, targets: Ints, weights: Floats, standing: Floats) -> "Blend":
+        """From held-out votes, as threads by labels by experts. `standing` is each expert's share beforehand."""
         _, classes, experts = votes.shape
         goals = np.eye(classes)[targets]
         spreads = np.repeat([_COMMON_SPREAD, _OWN_SPREAD, _OFFSET_SPREAD], [1, experts, classes])
 
-        def blend_at(point: Floats) -> Self:
+        def blend_at(point: Floats) -> "Blend":
             common, own, offsets = np.split(point * spreads, [1, 1 + experts])
-            return cls(classes / max(experts, 1) * np.exp(common + own), offsets)
+            return cls(classes * standing / standing.sum() * np.exp(common + own), offsets)
 
         def loss_and_slope(point: Floats) -> tuple[float, Floats]:
             blend = blend_at(point)
@@ -45,10 +45,12 @@ class Blend:
 
     def aimed(self, votes: Floats, targets: Ints, task: Task) -> Self:
         """For two labels, moved so that the likelier one is the best answer by the task's metric."""
-        threshold = choose_threshold(self.probabilities(votes), targets, task)
+        # Calibrated probabilities are already aimed at accuracy.
+        threshold = None if task.metric == "accuracy" else choose_threshold(self.probabilities(votes), targets, task)
         if threshold is None:
             return self
-        return replace(self, offsets=self.offsets - logit(threshold) * np.equal(task.labels, task.positive))
+        is_positive = np.array([label == task.positive for label in task.labels])
+        return replace(self, offsets=self.offsets - logit(threshold) * is_positive)
 
     def probabilities(self, votes: Floats) -> Floats:
         probabilities: Floats = softmax(votes @ self.shares + self.offsets, axis=1)

@@ -9,8 +9,7 @@ from scipy import sparse
 from rumorray.data.arrays import Floats, Ints, Mask
 from rumorray.models.state import Array
 
-# Dense columns are few and say much the same, so they overfit sooner than terms do.
-_DENSE_PENALTY = 3
+_COLUMNS_PENALTY = 3  # columns are few and say much the same, so they overfit sooner than terms do
 _LEAST_SPREAD = 0.05  # of the usual column's; a column that never varies would otherwise pass on rounding errors
 
 
@@ -20,9 +19,10 @@ class Reading:
 
     rows: Floats | sparse.csr_array
     trust: Floats  # from 0, for a thread that lacks the aspect, to 1
+    is_scaled: bool = True  # else the columns have units of their own
 
     def where(self, threads: Mask) -> "Reading":
-        return Reading(self.rows[threads], self.trust[threads])
+        return Reading(self.rows[threads], self.trust[threads], self.is_scaled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +41,8 @@ class Expert:
         # Centred on the threads that have the aspect, so that having it says nothing.
         goals -= np.average(goals, axis=0, weights=weights)
         scales = np.ones(rows.shape[1], np.float32)
-        if not sparse.issparse(rows):
-            spreads = rows.std(axis=0)
-            scales /= (spreads + (_LEAST_SPREAD * spreads.mean() or 1)) * np.sqrt(_DENSE_PENALTY * len(spreads))
+        if not reading.is_scaled:
+            scales = unit_scales(rows) / _COLUMNS_PENALTY**0.5
             rows = rows * scales
         # The goals add up to nothing, so the last follows from the others.
         ridge = Ridge(penalty, tol=1e-3).fit(rows, goals[:, :-1].astype(np.float32), sample_weight=weights)
@@ -55,3 +54,10 @@ class Expert:
         """Threads by labels: how much likelier than usual each label is."""
         votes: Floats = (reading.rows @ self.slopes + self.offsets) * reading.trust[:, None]
         return votes
+
+
+def unit_scales(rows: Floats) -> Floats:
+    """Factors that give all columns one spread, and a centred row a length of about 1."""
+    spreads = rows.std(axis=0)
+    scales: Floats = 1 / ((spreads + (_LEAST_SPREAD * spreads.mean() or 1)) * len(spreads) ** 0.5)
+    return scales

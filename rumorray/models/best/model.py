@@ -17,6 +17,7 @@ from rumorray.models.best import stance
 from rumorray.models.best.blend import Blend
 from rumorray.models.best.expert import Expert, Reading
 from rumorray.models.best.features import Features
+from rumorray.models.best.landmarks import Landmarks
 from rumorray.models.best.spec import Aspect, BlendSettings
 from rumorray.models.best.terms import Counter, Terms, count_runs, count_words
 from rumorray.models.best.texts import Texts
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from rumorray.models.best.frozen import FrozenEncoder
 
 _FOLDS = 5
+_MINOR_STANDING = 0.25
 _USUAL_REPLIES = 2  # that a thread is taken to have besides its own, so that one reply does not decide
 _COUNTERS: dict[Aspect, Counter] = {"words": count_words, "spelling": count_runs, "reply_words": count_words}
 _OF_REPLIES: tuple[Aspect, ...] = ("reply_words", "stance")
@@ -41,6 +43,7 @@ class Readers:
 
     terms: dict[Aspect, Terms]
     features: Features | None
+    landmarks: Landmarks | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,7 @@ class Blended(Model[BlendSettings]):
             from rumorray.models.best.frozen import FrozenEncoder  # a recipe without one does without torch
 
             self.encoder = FrozenEncoder.pretrained(backbone, context)
-        identity = type(self), self.settings.aspects, backbone, tuple(context.inputs.items())
+        identity = type(self), self.settings.aspects, self.settings.preset, backbone, tuple(context.inputs.items())
         readers, readings = train.cached(identity, lambda: self._learn_to_read(train))
         if not readings:
             raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
@@ -70,8 +73,9 @@ class Blended(Model[BlendSettings]):
             for place, reading in enumerate(readings.values()):
                 expert = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
                 votes[held_out, :, place] = expert.votes(reading.where(held_out))
+        standing = np.where(np.isin(list(readings), self.settings.usual.minor), _MINOR_STANDING, 1.0)
         blends = [
-            Blend.fit(votes[..., used], targets, weights).aimed(votes[..., used], targets, self.task)
+            Blend.fit(votes[..., used], targets, weights, standing[used]).aimed(votes[..., used], targets, self.task)
             for used, _ in _cases(readings)
         ]
         experts = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
@@ -105,25 +109,29 @@ class Blended(Model[BlendSettings]):
         present = {"meaning": self.encoder, "features": features}
         aspects = [each for each in wanted if present.get(each, True) and len(_texts(train, each).posts)]
         terms = {each: Terms.learn(_texts(train, each), _COUNTERS[each]) for each in aspects if each in _COUNTERS}
-        readers = Readers(terms, features)
+        landmarks = Landmarks.learn(self._vectors(train), self.settings.usual.landmarks) if self.encoder else None
+        readers = Readers(terms, features, landmarks)
         return readers, self._read(train, readers, aspects)
 
     def _read(self, threads: Corpus, readers: Readers, aspects: list[Aspect]) -> dict[Aspect, Reading]:
-        readings = {}
-        for aspect in aspects:
-            texts = _texts(threads, aspect)
-            trust = texts.counts / (texts.counts + _USUAL_REPLIES * (aspect in _OF_REPLIES))
-            if aspect in readers.terms:
-                rows = readers.terms[aspect].weigh(texts, _COUNTERS[aspect])
-            elif aspect == "meaning" and self.encoder:
-                rows = self.encoder.embed(texts.posts)
-            elif aspect == "features" and readers.features:
-                rows, has_any = readers.features.read(threads)
-                trust = trust * has_any
-            else:
-                rows = stance.cue_shares(texts)
-            readings[aspect] = Reading(rows, trust)
-        return readings
+        return {aspect: self._reading(threads, readers, aspect) for aspect in aspects}
+
+    def _reading(self, threads: Corpus, readers: Readers, aspect: Aspect) -> Reading:
+        texts = _texts(threads, aspect)
+        trust = texts.counts / (texts.counts + _USUAL_REPLIES * (aspect in _OF_REPLIES))
+        if aspect in readers.terms:
+            return Reading(readers.terms[aspect].weigh(texts, _COUNTERS[aspect]), trust)
+        if aspect == "stance":
+            return Reading(stance.cue_shares(texts), trust, is_scaled=False)
+        if aspect == "features" and readers.features:
+            rows, has_any = readers.features.read(threads)
+            return Reading(rows, trust * has_any, is_scaled=False)
+        assert readers.landmarks
+        return Reading(readers.landmarks.rows(self._vectors(threads)), trust)
+
+    def _vectors(self, threads: Corpus) -> Floats:
+        assert self.encoder
+        return self.encoder.embed(_texts(threads, "meaning").posts)
 
     def _weights(self, train: Corpus) -> Floats:
         """An event's many posts are mostly one story retold."""

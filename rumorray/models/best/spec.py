@@ -24,6 +24,8 @@ Aspects = Annotated[
 class Preset:
     reads: tuple[Aspect, ...]
     backbone: Backbone
+    landmarks: int
+    minor: tuple[Aspect, ...] = ()  # which count for little unless the data speaks for them
     pace: float = 1.0  # its time, as a share of the full recipe's
 
 
@@ -42,35 +44,39 @@ class BlendSettings(Settings):
     balance_classes: bool = False
 
     @property
+    def usual(self) -> Preset:
+        return self.presets[self.preset]
+
+    @property
     def aspects(self) -> tuple[Aspect, ...]:
-        usual = self.presets[self.preset].reads
-        return tuple(dict.fromkeys(self.reads or (("meaning", *usual) if self.encoder else usual)))
+        named: tuple[Aspect, ...] = ("meaning",) if self.encoder else ()
+        return tuple(dict.fromkeys(self.reads or named + self.usual.reads))
 
     @property
     def backbone(self) -> Backbone | None:
         if "meaning" not in self.aspects:
             return None
-        chosen = self.presets[self.preset].backbone
+        chosen = self.usual.backbone
         chosen = replace(chosen, name=self.encoder, layers=None) if self.encoder else chosen
         return replace(chosen, layers=self.layers or chosen.layers, max_tokens=self.max_tokens or chosen.max_tokens)
 
     @property
     def pace(self) -> float:
-        return self.presets[self.preset].pace
+        return self.usual.pace
 
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         return {"encoder": obtain(self.backbone.name, home)} if self.backbone else {}
 
 
 _ROBERTA = Backbone("FacebookAI/roberta-base", layers=10, max_tokens=128)
-_LARGE_ROBERTA = Backbone("FacebookAI/roberta-large", layers=16, max_tokens=128)
+_LARGE_ROBERTA = Backbone("FacebookAI/roberta-large", layers=18, max_tokens=128)
 _MINILM = Backbone("sentence-transformers/all-MiniLM-L6-v2", layers=2, max_tokens=64)
 
 
 class RumorSettings(BlendSettings):
     presets: ClassVar = {
-        "full": Preset(("meaning", "reply_words", "stance", "features"), _ROBERTA),
-        "fast": Preset(("words", "reply_words", "stance", "features"), _MINILM, pace=0.05),
+        "full": Preset(("meaning", "reply_words", "stance", "features"), _ROBERTA, landmarks=2048),
+        "fast": Preset(("words", "reply_words", "stance", "features"), _MINILM, landmarks=1024, pace=0.05),
     }
 
     balance_classes: bool = True  # a new event's labels owe nothing to the mix of the old ones
@@ -78,8 +84,10 @@ class RumorSettings(BlendSettings):
 
 class ClaimSettings(BlendSettings):
     presets: ClassVar = {
-        "full": Preset(("meaning", "words", "spelling", "features"), _LARGE_ROBERTA),
-        "fast": Preset(("meaning", "words", "spelling", "features"), _MINILM, pace=0.03),
+        "full": Preset(
+            ("meaning", "spelling", "features"), _LARGE_ROBERTA, landmarks=4096, minor=("spelling", "features")
+        ),
+        "fast": Preset(("meaning", "spelling", "features"), _MINILM, landmarks=1024, pace=0.03),
     }
 
 
