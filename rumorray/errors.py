@@ -16,7 +16,7 @@ class UnavailableError(UserError):
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a name that is none of the known ones, suggesting the nearest."""
-    choices = sorted(known)
+    choices = sorted(set(known) - {name})
     if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
         return UserError(f"Unknown {kind} '{name}'. Did you mean '{nearest[0]}'?")
     return UserError(f"Unknown {kind} '{name}'. Choose from: {', '.join(choices) or '(there is none)'}.")
@@ -24,7 +24,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
 
 def invalid(subject: str, error: ValidationError, keys: Iterable[str]) -> UserError:
     """Restate the first of pydantic's findings about `subject`, whose valid keys are `keys`."""
-    finding = error.errors()[0]
+    # A misspelt key also leaves the right one missing.
+    finding = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place = ".".join(str(step) for step in finding["loc"])
     if finding["type"] == "extra_forbidden":
         return UserError(f"{subject}: {unknown('key', str(finding['loc'][-1]), keys)}")

@@ -1,5 +1,6 @@
 """Files in RUMORRAY_HOME, which is a folder or any URI that pyarrow opens."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -85,8 +86,12 @@ def home() -> Location:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft to write, which takes the place of `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    with writing_to(path):
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "It is a folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
     try:
         yield draft
         with draft.open("rb+") as written:
@@ -94,6 +99,16 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Name what the user asked for in an error, and not a draft of it."""
+    try:
+        yield
+    except OSError as error:
+        reason = "A folder on the way is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise type(error)(f"Cannot write {path}. {reason}.") from error
 
 
 @cache

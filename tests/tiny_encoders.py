@@ -26,11 +26,12 @@ _CONFIGS = {
 
 
 @cache
-def tiny_encoder(architecture):
+def tiny_encoder(architecture, layers=None):
     """A folder as `save_pretrained` writes it, whose tokenizer knows the demo's words."""
-    folder = Path(_FOLDER.name, architecture)
+    folder = Path(_FOLDER.name, f"{architecture}{layers or ''}")
     tokenizer = _tokenizer(architecture)
     sizes = _CONFIGS.get(architecture, _SIZES | {"intermediate_size": 48})
+    sizes = sizes | {"num_hidden_layers": layers} if layers else sizes
     config = transformers.AutoConfig.for_model(
         architecture, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, initializer_range=0.05, **sizes
     )

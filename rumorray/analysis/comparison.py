@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from rumorray.analysis.intervals import LEVEL, Difference, Metric, difference
+from rumorray.analysis.intervals import LEVEL, Difference, difference
 from rumorray.analysis.outcomes import Outcome
+from rumorray.choices import Metric
 from rumorray.data.arrays import Floats
 
 Verdict = Literal["higher", "lower", "no clear difference", "too few events", "too few seeds"]

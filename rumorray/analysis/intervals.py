@@ -6,14 +6,12 @@ events are few and unequal. docs/statistics.md gives the method and its measured
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from rumorray.choices import Metric
 from rumorray.data.arrays import Floats, Ints
-
-Metric = Literal["accuracy", "macro_f1", "f1"]
 
 LEVEL = 0.95
 # With fewer events of equal weight, not even a clean sweep of them is significant in a sign test.

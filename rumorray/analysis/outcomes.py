@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rumorray.analysis.intervals import Interval, Metric, Resampled, resample
+from rumorray.analysis.intervals import Interval, Resampled, resample
+from rumorray.choices import Metric
 from rumorray.data.arrays import Floats, Ints, group_codes
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL

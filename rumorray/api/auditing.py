@@ -1,18 +1,18 @@
 """Auditing a dataset."""
 
 import logging
-from typing import get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.analysis.audit.cache import cached_audit
 from rumorray.analysis.audit.result import Audit
+from rumorray.choices import SplitKind, check_choice, check_seed
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, read_info, stored_names
 from rumorray.data.schema import SOURCE
-from rumorray.data.splits import SplitKind, default_split
-from rumorray.errors import UserError, unknown
+from rumorray.data.splits import default_split
+from rumorray.errors import UserError
 from rumorray.storage import home
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,8 @@ _MOST_OTHER_THREADS = 200_000
 
 def audit(dataset: str, *, split: SplitKind | None = None, split_seed: int = 0) -> Audit:
     """Find a dataset's shortcuts, leaks and doubtful labels, under that split or else its published or default one."""
-    if split not in (None, *get_args(SplitKind)):
-        raise unknown("split", str(split), get_args(SplitKind))
-    if split_seed < 0:
-        raise UserError(f"The split seed is {split_seed}. Give 0 or more.")
+    check_choice("split", split, SplitKind)
+    check_seed("split seed", split_seed)
     info = obtain(dataset, home())
     if split is None and default_split(info) == "published":
         split = "published"  # one cached audit, whether or not the split is named

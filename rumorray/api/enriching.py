@@ -5,23 +5,24 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import DateOrder, Engine, Wanted, check_choice
 from rumorray.data.importing.cells import mask_of
 from rumorray.data.importing.formats import Source
-from rumorray.data.importing.layout import X_STATUS, DateOrder, Layout
+from rumorray.data.importing.layout import X_STATUS, Layout
 from rumorray.data.schema import REPOST
 from rumorray.enrich import google, x
 from rumorray.enrich.calls import Outcome, Work
-from rumorray.enrich.hydration import COMPLETE, FAILED, Hydration, Wanted
+from rumorray.enrich.hydration import COMPLETE, FAILED, Hydration
 from rumorray.enrich.services import DEFAULT_MAX_READS, google_service, x_service
 from rumorray.enrich.subjects import Subject, read_subject
 from rumorray.enrich.translating import translate_pieces
-from rumorray.enrich.translations import Engine, Piece, Translations, Translator, language_code
+from rumorray.enrich.translations import Piece, Translations, Translator, language_code
 from rumorray.errors import UserError, unknown
 from rumorray.progress import progress
 from rumorray.storage import home
@@ -60,8 +61,7 @@ def hydrate(
     A dataset is updated, unless `out` names a file or `name` a new dataset to make instead. A file is written again,
     to `out` or beside itself as NAME.hydrated.csv. `rate` is in requests a second.
     """
-    if only not in get_args(Wanted):
-        raise unknown("value of `only`", only, get_args(Wanted))
+    check_choice("value of `only`", only, Wanted)
     if max_reads < 0:
         raise UserError(f"`--max-reads` is a number of posts, not {max_reads}.")
     subject = read_subject(source, Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order), home())

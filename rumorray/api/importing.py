@@ -8,17 +8,18 @@ from typing import get_args
 
 import pandas as pd
 
+from rumorray.choices import DateOrder, Decimal, Metric, check_choice
 from rumorray.data.catalog import CATALOG, obtain
-from rumorray.data.dataset import DatasetInfo, Metric, dataset_file, read_corpus, save_dataset
+from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, save_dataset
 from rumorray.data.importing.building import build_dataset
 from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.export import export_table, write_table
 from rumorray.data.importing.formats import Source, source_name
-from rumorray.data.importing.layout import DateOrder, Decimal, FeatureType, Layout
+from rumorray.data.importing.layout import Layout
 from rumorray.data.importing.releases import is_release, read_release
 from rumorray.data.importing.summary import summarise
 from rumorray.data.importing.tables import read_table
-from rumorray.data.schema import FEATURE_PREFIX
+from rumorray.data.schema import FEATURE_PREFIX, FeatureType
 from rumorray.errors import UserError
 from rumorray.storage import home
 
@@ -57,10 +58,11 @@ def import_dataset(
     `columns` maps our names to the table's, as in `{"text": "tweet_text"}`. Each of `features` is a column's
     name, or `NAME:number` or `NAME:category` to fix its type. `labels` is a second file that gives labels by id.
     """
+    check_choice("metric", metric, Metric)
     _check_name(name, replace)
     layout = Layout(dict(columns or {}), sheet=sheet, date_order=date_order, decimal=decimal)
     label_file = None if labels is None else Path(labels).expanduser()
-    if not isinstance(source, pd.DataFrame) and is_release(path := Path(source).expanduser()):
+    if isinstance(source, str | os.PathLike) and is_release(path := Path(source).expanduser()):
         if features or sheet:
             raise UserError(f"{path} has a fixed layout, so it takes no --feature or --sheet.")
         found = read_release(path, label_file, folder)

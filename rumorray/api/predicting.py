@@ -11,12 +11,11 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from rumorray.data.importing.layout import DateOrder, Decimal
+from rumorray.choices import DateOrder, Decimal, OutputFormat, check_choice
 from rumorray.data.importing.stream import Source
 from rumorray.detector import grading, outputs
 from rumorray.detector.feed import Feed, Labeller, Tally
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.outputs import OutputFormat
 from rumorray.detector.review import Review
 from rumorray.detector.saved import SavedModel, device_of, trusted_manifest
 from rumorray.errors import UserError
@@ -106,6 +105,7 @@ def predict(
     `rank_by`, `group_duplicates` one of each set of near-duplicates, and `top` that many of the highest.
     `zero_fill` counts missing features as 0 even if most posts lack them.
     """
+    check_choice("format", format, OutputFormat)
     folder, target = Path(model).expanduser(), Path(out).expanduser()
     manifest, style = trusted_manifest(folder, trust_code=trust_code), format or outputs.format_of(target)
     review = Review.of(manifest.task, rank_by, top, threshold, group_duplicates)

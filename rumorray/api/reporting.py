@@ -11,19 +11,18 @@ import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.comparison import Comparison, compare_pairs
-from rumorray.analysis.intervals import Metric
 from rumorray.analysis.outcomes import SETTING, Outcome, grouped, read_outcomes
 from rumorray.analysis.published import PublishedFigures
 from rumorray.analysis.selection import of_job, of_models
 from rumorray.api.stored import published_tables, stored_rows, summary_beside_papers
+from rumorray.choices import Metric, check_choice
 from rumorray.data.dataset import stored_names
-from rumorray.errors import UserError, unknown
+from rumorray.errors import UserError
 from rumorray.experiment.job import Job, load_job
 from rumorray.progress import progress
 from rumorray.report.scores import model_title
 from rumorray.storage import home
 from rumorray.store.results import Store
-from rumorray.store.schema import SCORES
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +32,7 @@ def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric
 
     Scores are fractions. `p_adjusted` and `verdict` allow for the number of rows; `low` and `high` do not.
     """
-    if metric not in (None, *SCORES):
-        raise unknown("metric", str(metric), SCORES)
+    check_choice("metric", metric, Metric)
     chosen = None if job is None else load_job(job)
     rows = _rows(chosen)
     first, second = (set(of_models(rows, [name])["model"]) for name in (model_a, model_b))

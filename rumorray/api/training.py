@@ -9,16 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
+from rumorray.choices import SplitKind, check_choice, check_seed
 from rumorray.data.catalog import obtain
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, read_corpus
-from rumorray.data.splits import SplitKind, default_split, split_obstacle
+from rumorray.data.schema import feature_types
+from rumorray.data.splits import default_split, split_obstacle
 from rumorray.data.splits import split as split_corpus
 from rumorray.detector.familiarity import Familiarity
-from rumorray.detector.features import feature_types, usual_features
+from rumorray.detector.features import usual_features
 from rumorray.detector.fitting import Fitter, Trainer
 from rumorray.detector.folder import replacing_folder
 from rumorray.detector.manifest import Manifest
@@ -33,6 +36,7 @@ from rumorray.models.spec import ModelSpec, Settings
 from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.training.context import Context
+from rumorray.wording import counted, some
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +63,10 @@ def train(
     With `refit`, and always after `event-cv`, the model that is saved is trained again on all labelled threads.
     With `workers`, Ray Train shares each batch among that many processes.
     """
-    model = model or _recommended(obtain(dataset, home()))
+    check_choice("split", split, SplitKind)
+    check_seed("seed", seed)
+    check_seed("split seed", split_seed)
+    model = _recommended(obtain(dataset, home())) if model is None else model
     spec = find_spec(model)
     spec.resolve("", settings or {}, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu and workers is None)
@@ -71,6 +78,7 @@ def train(
         inputs = chosen.inputs(info, home())
         corpus = read_corpus(home(), info)
         folds = split_corpus(corpus, split, split_seed, needs_dev="dev" not in spec.ignores)
+        _check_labels(folds[0].train)
         refit = refit or len(folds) > 1
         kind, task = model_class(spec.implementation), Task(info.labels, info.positive, metric=info.metric)
         _tell_time(spec, chosen, info, len(folds) + refit, gpu)
@@ -89,7 +97,7 @@ def train(
             labels=task.labels,
             positive=task.positive,
             threshold=final.threshold,
-            features=feature_types(corpus) if reads_features else {},
+            features=feature_types(corpus.posts) if reads_features else {},
             needed_columns=_needed_columns(spec, final.train, reads_features),
             dataset=info,
             split=split,
@@ -119,7 +127,7 @@ def _tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int
     is_blend, cores = isinstance(settings, BlendSettings), min(spec.resources.cpus, os.cpu_count() or 1)
     seconds = spec.guess_seconds(settings, info) * (1 if is_blend else fits) / cores
     estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
-    place = f"{cores} CPU core{'s' * (cores > 1)}" + (", and less on a GPU" if gpu else "")
+    place = counted(cores, "CPU core") + (", and less on a GPU" if gpu else "")
     could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
     advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
     log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
@@ -140,7 +148,15 @@ def _check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitK
             f"{model} needs what {info.name} lacks: it has no {lacking}. Import those, or leave out --model."
         )
     if obstacle := split_obstacle(info, split):
-        raise UserError(f"Cannot use the `{split}` split: {obstacle}.")
+        raise UserError(f"Cannot split {info.name}: {obstacle}. Add to it, or choose another --split.")
+
+
+def _check_labels(train: Corpus) -> None:
+    learned = [train.labels[number] for number in np.unique(train.targets)]
+    if len(learned) < 2:
+        raise UserError(f"Every training thread is labelled '{learned[0]}'. Add others, or choose another --split.")
+    if unseen := [f"'{label}'" for label in train.labels if label not in learned]:
+        log.warning("No thread of the training part is labelled %s, so the model cannot learn that.", some(unseen))
 
 
 @contextmanager

@@ -21,13 +21,20 @@ app.add_typer(datasets.commands, name="data")
 
 
 def main() -> None:
-    log = logging.getLogger("rumorray")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    _log_to_stderr()
     try:
         app(prog_name="rumorray")
     except (UserError, OSError) as error:
         # The system's own message names the file and the cause, such as a full disk.
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError as error:
+        print(f"Error: Out of memory. {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("rumorray")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False

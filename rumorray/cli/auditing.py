@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import rumorray
+from rumorray.choices import SplitKind
 
 commands = typer.Typer()
 
@@ -15,7 +16,7 @@ commands = typer.Typer()
 def audit(
     dataset: Annotated[str, typer.Argument(help="A name from `data list`.", show_default=False)],
     split: Annotated[
-        Literal["published", "event", "mixed", "event-cv", "time"] | None,
+        SplitKind | None,
         typer.Option(help="By default the published split, or else the one that a job would use."),
     ] = None,
     split_seed: Annotated[int, typer.Option(help="Which draw of the split.")] = 0,

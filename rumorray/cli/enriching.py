@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import rumorray
+from rumorray.choices import DateOrder, Engine, Wanted
 from rumorray.cli import options
 from rumorray.enrich.services import DEFAULT_MAX_READS, GOOGLE_RATE, X_RATE
 
@@ -20,7 +21,7 @@ _Name = Annotated[str | None, typer.Option(help="Store the result as a new datas
 _Rate = Annotated[float, typer.Option(help="The most requests a second, from the whole cluster.")]
 _Columns = Annotated[list[str] | None, typer.Option(metavar="OURS=YOURS", help="Map a column, as in id=tweet_id.")]
 _Sheet = Annotated[str | None, typer.Option(help="Which sheet of a workbook.")]
-_DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2024.")]
+_DateOrder = Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")]
 
 
 @commands.command()
@@ -28,7 +29,7 @@ def hydrate(
     source: _Source,
     out: _Out = None,
     name: _Name = None,
-    only: Annotated[Literal["all", "text", "features"], typer.Option(help="Which gaps to fill.")] = "all",
+    only: Annotated[Wanted, typer.Option(help="Which gaps to fill.")] = "all",
     max_reads: Annotated[int, typer.Option(help="The most posts to pay for.")] = DEFAULT_MAX_READS,
     rate: _Rate = X_RATE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the cost and the gaps; change nothing.")] = False,
@@ -67,7 +68,7 @@ def translate(
     from_language: Annotated[
         str | None, typer.Option("--from", help="The posts' language, in place of `lang`.")
     ] = None,
-    engine: Annotated[Literal["google", "local"], typer.Option(help="Google, or a model on the workers.")] = "google",
+    engine: Annotated[Engine, typer.Option(help="Google, or a model on the workers.")] = "google",
     model: Annotated[str | None, typer.Option(help="The local engine's model, in place of opus-mt.")] = None,
     split: Annotated[str | None, typer.Option(help="Only this part, such as train.")] = None,
     out: _Out = None,

@@ -2,11 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import rumorray
+from rumorray.choices import DateOrder, Decimal, Metric
 from rumorray.cli import options
 
 log = logging.getLogger(__name__)
@@ -33,13 +34,11 @@ def import_dataset(
     ] = None,
     labels: Annotated[Path | None, typer.Option(help="A table of id and label, or RvNN's label file.")] = None,
     positive: Annotated[str | None, typer.Option(help="The positive one of two labels.")] = None,
-    metric: Annotated[
-        Literal["accuracy", "macro_f1", "f1"] | None, typer.Option(help="The dataset's main score.")
-    ] = None,
+    metric: Annotated[Metric | None, typer.Option(help="The dataset's main score.")] = None,
     sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
     folder: Annotated[str | None, typer.Option(help="Which dataset of an archive that holds several.")] = None,
-    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
-    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark of features.")] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")] = None,
+    decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark of features.")] = None,
     infer_events: Annotated[bool, typer.Option(help="With no event column, group posts by story.")] = True,
     skip_bad_rows: Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out rows that cannot be read.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a stored dataset of that name.")] = False,

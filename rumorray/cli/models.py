@@ -2,21 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import rumorray
+from rumorray.choices import DateOrder, Decimal, Format, OutputFormat, SplitKind
 from rumorray.cli import options
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rumorray.report.formats import Format
-
 commands = typer.Typer()
 
-_MOST_SEED = 2**32 - 1
 _QUEUE, _INPUT = "Review queue", "Reading the input"
 
 GpuOption = Annotated[bool, typer.Option("--gpu", help="Use a GPU, or one for each worker.")]
@@ -38,12 +36,12 @@ def train(
         ),
     ] = None,
     split: Annotated[
-        Literal["published", "event", "mixed", "event-cv", "time"] | None,
+        SplitKind | None,
         typer.Option(help="What to hold out.", show_default="published if there is one, else event"),
     ] = None,
     refit: Annotated[bool, typer.Option("--refit", help="Then train on all labelled rows, and save that.")] = False,
-    seed: Annotated[int, typer.Option(min=0, max=_MOST_SEED, help="For training.")] = 0,
-    split_seed: Annotated[int, typer.Option(min=0, help="For drawing the split.")] = 0,
+    seed: Annotated[int, typer.Option(help="For training.")] = 0,
+    split_seed: Annotated[int, typer.Option(help="For drawing the split.")] = 0,
     workers: Annotated[int | None, typer.Option(min=1, help="Share each batch among Ray Train workers.")] = None,
     gpu: GpuOption = False,
     assignments: options.SetOption = None,
@@ -71,7 +69,7 @@ def predict(
     posts: Annotated[Path, typer.Argument(metavar="INPUT", help="A table of posts, or tweets as JSON.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the predictions.")],
     style: Annotated[
-        Literal["csv", "tsv", "jsonl", "parquet", "checkthat"] | None,
+        OutputFormat | None,
         typer.Option("--format", help="How to write them.", show_default="by the suffix of --out"),
     ] = None,
     run_id: Annotated[str, typer.Option(help="For a CheckThat! submission.")] = "rumorray",
@@ -99,11 +97,9 @@ def predict(
     columns: ColumnOption = None,
     sheet: SheetOption = None,
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.", rich_help_panel=_INPUT)
+        DateOrder | None, typer.Option(help="For dates such as 01/02/2024.", rich_help_panel=_INPUT)
     ] = None,
-    decimal: Annotated[
-        Literal["point", "comma"] | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=_INPUT)
-    ] = None,
+    decimal: Annotated[Decimal | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=_INPUT)] = None,
     zero_fill: Annotated[
         bool, typer.Option("--zero-fill", help="Count missing features as 0, however many.", rich_help_panel=_INPUT)
     ] = False,
@@ -149,7 +145,7 @@ def score(
     _print_scores(scores, style)
 
 
-def _print_scores(scores: "pd.DataFrame", style: "Format") -> None:
+def _print_scores(scores: "pd.DataFrame", style: Format) -> None:
     from rumorray.report.formats import render
     from rumorray.report.scores import percent
 

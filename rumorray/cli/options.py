@@ -1,15 +1,16 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from rumorray.choices import Format
 from rumorray.errors import UserError
 
 JobArgument = Annotated[str, typer.Argument(help="A YAML file, or the name of a built-in job.", show_default=False)]
 JobOption = Annotated[str | None, typer.Option(help="Only this job's cells.")]
 FormatOption = Annotated[
-    Literal["table", "csv", "json", "markdown", "latex"],
+    Format,
     typer.Option("--format", help="How to print the table."),
 ]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
@@ -30,9 +31,6 @@ def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
 
 def settings(assignments: list[str] | None) -> dict[str, Any]:
     """From `--set`, with each value read as it would be in a job file."""
-    import yaml
+    from rumorray.experiment.yaml_text import read_yaml
 
-    try:
-        return {key: yaml.safe_load(value) for key, value in pairs(assignments, "--set").items()}
-    except yaml.YAMLError as error:
-        raise UserError(f"A value of --set is not valid YAML: {error}") from error
+    return {key: read_yaml(value, f"The value of --set {key}") for key, value in pairs(assignments, "--set").items()}

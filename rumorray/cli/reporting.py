@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import rumorray
+from rumorray.choices import Metric
 from rumorray.cli import options
 
 commands = typer.Typer()
@@ -19,9 +20,7 @@ def compare(
     model_a: _Model,
     model_b: _Model,
     job: options.JobOption = None,
-    metric: Annotated[
-        Literal["accuracy", "macro_f1", "f1"] | None, typer.Option(help="By default, each dataset's own score.")
-    ] = None,
+    metric: Annotated[Metric | None, typer.Option(help="By default, each dataset's own score.")] = None,
     style: options.FormatOption = "table",
 ) -> None:
     """Test whether one model beats another, allowing for events, seeds and the number of comparisons."""

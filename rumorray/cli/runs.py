@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import rumorray
+from rumorray.choices import Format
 from rumorray.cli import options
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from rumorray.report.formats import Format
 
 commands = typer.Typer()
 
@@ -65,7 +64,7 @@ def results(
     print_scores(rows, style)
 
 
-def print_scores(rows: "pd.DataFrame", style: "Format") -> None:
+def print_scores(rows: "pd.DataFrame", style: Format) -> None:
     from rumorray.report.formats import render
     from rumorray.report.scores import score_table
 
@@ -75,7 +74,7 @@ def print_scores(rows: "pd.DataFrame", style: "Format") -> None:
         sys.stdout.write(render(score_table(rows), style))
 
 
-def _print_forecast(cells: "pd.DataFrame", style: "Format") -> None:
+def _print_forecast(cells: "pd.DataFrame", style: Format) -> None:
     from rumorray.report.formats import render
     from rumorray.report.scores import forecast_table
 

@@ -4,10 +4,11 @@ import ipaddress
 import logging
 
 import ray
-from ray._private.state import state
 
+from rumorray.cluster.runtime import autoscaler_limit, shape_with
 from rumorray.errors import UserError
 from rumorray.experiment.packs import Shape
+from rumorray.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ def is_loopback() -> bool:
 
 def room_for(shape: Shape) -> int:
     """How many such workers the nodes hold. A worker cannot span two."""
-    return sum(_shape(node["Resources"]).holds(shape) for node in ray.nodes() if node["Alive"])
+    return sum(shape_with(node["Resources"]).holds(shape) for node in ray.nodes() if node["Alive"])
 
 
 def worker_shape(workers: int, cpus: int, gpu: bool) -> Shape:
@@ -34,11 +35,9 @@ def worker_shape(workers: int, cpus: int, gpu: bool) -> Shape:
     shapes = [Shape(count, float(gpu)) for count in range(cpus, 0, -1)]
     if fitting := [shape for shape in shapes if room_for(shape) >= workers]:
         return fitting[0]
-    # What the autoscaler may add. Ray Train reads the same record, to which there is no public way.
-    largest = state.get_max_resources_from_cluster_config()
-    may_grow = not is_loopback() if largest is None else _shape(largest).holds(shapes[-1]) >= workers
-    now = _shape(ray.cluster_resources())
-    if not may_grow or (largest is not None and _shape(largest) == now):
+    now, largest = shape_with(ray.cluster_resources()), autoscaler_limit()
+    may_grow = not is_loopback() if largest is None else largest.holds(shapes[-1]) >= workers
+    if not may_grow or largest == now:
         raise UserError(
             f"{described(workers, shapes[-1])} cannot run here: Ray has {now.cpus:g} CPUs and {now.gpus:g} GPUs, "
             "and cannot grow to hold them. Ask for fewer, or point RAY_ADDRESS at a larger cluster."
@@ -48,9 +47,5 @@ def worker_shape(workers: int, cpus: int, gpu: bool) -> Shape:
 
 
 def described(workers: int, shape: Shape) -> str:
-    each = f"{shape.cpus:g} CPU{'s' * (shape.cpus > 1)}" + (" and a GPU" if shape.gpus else "")
+    each = counted(int(shape.cpus), "CPU") + (" and a GPU" if shape.gpus else "")
     return f"{workers} workers of {each} each" if workers > 1 else f"A worker of {each}"
-
-
-def _shape(resources: dict[str, float] | dict[str, int]) -> Shape:
-    return Shape(resources.get("CPU", 0), resources.get("GPU", 0))

@@ -66,8 +66,8 @@ def fit_distributed(
 def require_network(kind: type[Model[Any]]) -> None:
     if not issubclass(kind, NetworkModel):
         raise UserError(
-            f"{kind.__name__} cannot train on Ray Train's workers: only a NetworkModel, such as PSA or an encoder, "
-            "has batches to share. Leave out `workers` for it."
+            f"This model ({kind.__name__}) cannot train on Ray Train's workers: only a NetworkModel, such as PSA "
+            "or an encoder, has batches to share. Leave out `workers` for it."
         )
 
 

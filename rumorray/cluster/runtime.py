@@ -12,6 +12,7 @@ from pathlib import Path
 
 import ray
 from ray._private.state import state
+from ray._private.utils import get_num_cpus
 
 from rumorray.errors import UserError
 from rumorray.experiment.packs import Shape
@@ -36,8 +37,18 @@ def connected() -> Iterator[Shape]:
             else:
                 _start_locally(cleanup)
         # Workers may scale from zero, so work is divided for what the autoscaler may add.
-        now, largest = ray.cluster_resources(), state.get_max_resources_from_cluster_config() or {}
-        yield Shape(*(max(now.get(kind, 0), min(largest.get(kind, 0), _UNBOUNDED)) for kind in ("CPU", "GPU")))
+        now, largest = shape_with(ray.cluster_resources()), autoscaler_limit() or Shape(0)
+        yield Shape(max(now.cpus, min(largest.cpus, _UNBOUNDED)), max(now.gpus, min(largest.gpus, _UNBOUNDED)))
+
+
+def autoscaler_limit() -> Shape | None:
+    """The most that the cluster may grow to. Ray Train reads the same record, to which there is no public way."""
+    resources = state.get_max_resources_from_cluster_config()
+    return None if resources is None else shape_with(resources)
+
+
+def shape_with(resources: Mapping[str, float]) -> Shape:
+    return Shape(resources.get("CPU", 0), resources.get("GPU", 0))
 
 
 @contextmanager
@@ -82,9 +93,9 @@ def _start_locally(cleanup: ExitStack) -> None:
         )
 
 
-def _allotted_cpus() -> int | None:
-    """Ray heeds a container's quota and CUDA_VISIBLE_DEVICES, but not CPU affinity or Slurm. None leaves it to Ray."""
+def _allotted_cpus() -> int:
+    """Ray heeds a container's quota and CUDA_VISIBLE_DEVICES, but not CPU affinity or Slurm."""
     limits = [int(os.environ[name]) for name in _SLURM_CPUS if os.environ.get(name, "").isdecimal()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    return min(limits) if limits and min(limits) < (os.cpu_count() or 1) else None
+    return min([*limits, int(get_num_cpus(override_docker_cpu_warning=True))])

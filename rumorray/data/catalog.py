@@ -4,19 +4,13 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
+from rumorray.choices import Metric
 from rumorray.data import claim_datasets as claims
 from rumorray.data import rumor_datasets as rumors
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import (
-    DatasetInfo,
-    Metric,
-    dataset_file,
-    describe,
-    read_info,
-    save_dataset,
-    stored_names,
-)
+from rumorray.data.dataset import DatasetInfo, dataset_file, describe, read_info, save_dataset, stored_names
 from rumorray.data.demo import build_demo
 from rumorray.errors import UserError, unknown
 from rumorray.storage import Location
@@ -89,6 +83,8 @@ def obtain(name: str, home: Location, *, rebuild: bool = False) -> DatasetInfo:
     """Describe a stored dataset, after building it if it is a built-in one that is not stored yet."""
     if dataset_file(home, name).exists() and not (rebuild and name in CATALOG):
         return read_info(home, name)
+    if name not in CATALOG and Path(name).is_file():
+        raise UserError(f"{name} is a file. Make a dataset of it first: rumorray data import {name} --name NAME")
     if name not in CATALOG:
         raise unknown("dataset", name, {*CATALOG, *stored_names(home)})
     entry = CATALOG[name]

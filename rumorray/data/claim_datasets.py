@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from rumorray.choices import Metric
 from rumorray.data.arrays import positions_in
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import Metric
 from rumorray.data.readers.checkthat import LANGUAGES, read_checkthat, read_tweet_objects, with_unique_ids
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.sources import SourceFile

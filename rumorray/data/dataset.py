@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
+from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import REPLY, SOURCE, STRING
 from rumorray.errors import UserError, check_format
@@ -19,7 +20,6 @@ _INFO_KEY = b"rumorray.dataset"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
 Field = Literal["events", "publishers", "times", "replies", "reply_text", "reply_times", "reply_users", "features"]
-Metric = Literal["accuracy", "macro_f1", "f1"]
 
 
 class DatasetInfo(BaseModel):

@@ -1,12 +1,13 @@
 """The one table layout for posts and threads: a row is a node, and a tweet with no replies is a thread."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
 SOURCE, REPLY, REPOST = "source", "reply", "repost"
 FEATURE_PREFIX = "feature."
+FeatureType = Literal["number", "category"]
 
 STRING = pa.large_string()
 TIME = pa.timestamp("ms", tz="UTC")
@@ -52,3 +53,12 @@ def _typed(name: str, values: Any) -> Any:
         return values
     wanted = POSTS.field(name).type
     return values.cast(wanted) if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, wanted)
+
+
+def feature_types(table: pa.Table) -> dict[str, FeatureType]:
+    """By their names without the prefix."""
+    features = (field for field in table.schema if field.name.startswith(FEATURE_PREFIX))
+    return {
+        field.name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(field.type) else "category"
+        for field in features
+    }

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 
+from rumorray.choices import SplitKind
 from rumorray.data.arrays import Ints, Mask, positions_in
 from rumorray.data.corpus import NO_TIME, Corpus
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.dealing import deal
 from rumorray.errors import UserError
-
-SplitKind = Literal["published", "event", "mixed", "event-cv", "time"]
 
 TEST_PARTS = ("test", "dev_test")
 FOLDS = 5

@@ -13,6 +13,9 @@ from rumorray.data.arrays import Ragged, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import STRING
 
+MOST_VECTORS = 20_000
+_ROOM_FOR_UNKNOWN = 4
+
 # These give the words of the PSA release's vocabulary, and keep the letters of every script.
 _REWRITES = (
     (r"https?://\S+", " url "),
@@ -47,6 +50,11 @@ def post_terms(corpus: Corpus) -> pa.Array:
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     words: list[str]
+
+    @classmethod
+    def for_vectors(cls, texts: pa.Array, most_words: int) -> Self:
+        """For a model that reads each text's first known words, and pays at every step for each word that it knows."""
+        return cls.learn(pc.list_slice(texts, 0, _ROOM_FOR_UNKNOWN * most_words), size=MOST_VECTORS, min_count=2)
 
     @classmethod
     def learn(cls, texts: pa.Array, *, size: int | None = None, min_count: int = 1) -> Self:

@@ -6,13 +6,16 @@ from rumorray.data.arrays import Ints, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.text import Vocabulary
 
+MOST_USERS = 50_000  # a model pays at every step for each user that has a vector
 
-def recurring_users(train: Corpus, least_threads: int) -> Vocabulary:
-    """The users who post, reply or repost in at least that many threads."""
+
+def recurring_users(train: Corpus, least_threads: int, most: int = MOST_USERS) -> Vocabulary:
+    """The users who post, reply or repost in at least that many threads; of too many, those in the most."""
     everyone = train.column("publisher").drop_null().unique()
     users = positions_in(train.column("publisher"), everyone)
     threads = np.bincount(users[first_appearances(train, users)], minlength=len(everyone))
-    return Vocabulary(everyone.filter(threads >= least_threads).to_pylist())
+    busiest = np.argsort(-threads, kind="stable")[: min(most, (threads >= least_threads).sum())]
+    return Vocabulary(everyone.take(np.sort(busiest)).to_pylist())
 
 
 def authors(corpus: Corpus, known: Vocabulary) -> Ints:

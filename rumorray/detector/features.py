@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.importing.layout import FeatureType
 from rumorray.data.schema import FEATURE_PREFIX, SOURCE
 
 
@@ -28,13 +27,6 @@ class Coverage:
     def usual(self) -> set[str]:
         """The columns that at least half of them have."""
         return {name for name, count in self.known.items() if 2 * count >= self.sources}
-
-
-def feature_types(corpus: Corpus) -> dict[str, FeatureType]:
-    return {
-        name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(corpus.posts[name].type) else "category"
-        for name in corpus.feature_columns
-    }
 
 
 def usual_features(corpus: Corpus) -> set[str]:

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from rumorray.analysis.intervals import interval
+from rumorray.choices import Metric
 from rumorray.data.arrays import group_codes, positions_in
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import Metric
 from rumorray.data.schema import STRING
 from rumorray.data.splits import Fold
 from rumorray.detector.manifest import HeldOutScore

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from rumorray.errors import UserError, check_format
+from rumorray.storage import writing_to
 
 FORMAT_VERSION = 1
 SEAL = "rumorray.json"
@@ -32,7 +33,8 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
     folder = folder.resolve()
     _check_replaceable(folder)
     draft, retired = (folder.with_name(f".{uuid.uuid4().hex}.{state}") for state in ("draft", "old"))
-    draft.mkdir(parents=True)
+    with writing_to(folder):
+        draft.mkdir(parents=True)
     try:
         yield draft
         _seal(draft)
@@ -50,7 +52,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
 def check_folder(folder: Path) -> None:
     """Raise unless it holds a saved model, with each file as it was written."""
     if not (folder / SEAL).is_file():
-        cause = f"it has no {SEAL}" if folder.is_dir() else "there is no such folder"
+        cause = f"it has no {SEAL}" if folder.is_dir() else "there is no folder of that name"
         raise UserError(f"{folder} is not a saved model: {cause}. `rumorray train --out` makes one.")
     checksums, present = _read_seal(folder).sha256, _files(folder)
     for name, checksum in checksums.items():

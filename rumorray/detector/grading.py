@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import Metric
 from rumorray.data import metrics
 from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
-from rumorray.data.dataset import Metric
 from rumorray.data.importing.layout import list_columns
 from rumorray.data.importing.stream import Layout, Source, read_batches, source_name
 from rumorray.data.importing.values import unescape_formulas
 from rumorray.data.schema import POSTS, SOURCE, STRING
 from rumorray.errors import UserError, unknown
+from rumorray.wording import some
 
 _SUBMISSION = {"id": "tweet_id", "label": "class_label"}
 _SUBTASK = re.compile(r"(?:subtask|ct22[_-](?:[a-z]+[_-])?)(1[abc])(?![a-z0-9])")
-_SHOWN_IDS = 5
 
 
 class _OtherColumnsError(UserError):
@@ -30,7 +30,7 @@ class _OtherColumnsError(UserError):
 class _PredictionsLayout(Layout):
     def missing_columns(self, header: Sequence[str], source: str) -> UserError:
         wanted = "the columns id and label, or tweet_id and class_label"
-        return _OtherColumnsError(f"{source} should have {wanted}. {list_columns(header)}")
+        return _OtherColumnsError(f"{source} should have {wanted}. It has: {list_columns(header)}.")
 
 
 def read_gold(source: Source, columns: Mapping[str, str], sheet: str | None) -> pa.Table:
@@ -115,4 +115,4 @@ def _repeated(ids: pa.ChunkedArray) -> pa.Array:
 
 
 def _listed(values: pa.Array | pa.ChunkedArray) -> str:
-    return ", ".join(map(repr, values[:_SHOWN_IDS].to_pylist())) + (", ..." if len(values) > _SHOWN_IDS else "")
+    return some([repr(value) for value in values.to_pylist()])

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from rumorray.data.dataset import DatasetInfo, Metric
-from rumorray.data.importing.layout import FeatureType, Layout, name_key
-from rumorray.data.splits import SplitKind
+from rumorray.choices import Metric, SplitKind
+from rumorray.data.dataset import DatasetInfo
+from rumorray.data.importing.layout import Layout, name_key
+from rumorray.data.schema import FeatureType
 from rumorray.models.contract import Task
 
 

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from rumorray.choices import OutputFormat
 from rumorray.data.importing.cells import mask_of, without
 from rumorray.data.importing.layout import name_key
 from rumorray.data.importing.stream import Source
@@ -23,8 +24,6 @@ from rumorray.detector.review import GROUP_COLUMNS, Review
 from rumorray.errors import UserError
 from rumorray.models.contract import Task
 from rumorray.storage import replacing
-
-OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
 
 _BY_SUFFIX: dict[str, OutputFormat] = {
     ".csv": "csv",

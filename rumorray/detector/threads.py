@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.arrays import Ints, positions_in
-from rumorray.data.importing.cells import mask_of
+from rumorray.data.importing.cells import MOST_POSTS_IN_THREAD, mask_of
 from rumorray.data.schema import SOURCE, STRING
 from rumorray.detector.piles import KeyedPile, Pile, coalesced
+from rumorray.errors import UserError
 
 PIECE_ROWS = 16_384
 
@@ -97,6 +98,8 @@ class Threads:
 
     def _threads_with_text(self, piece: pa.Table) -> pa.Table:
         roots = piece["key"].to_numpy()
+        if len(roots) > MOST_POSTS_IN_THREAD:  # so large a piece is one thread
+            raise UserError(f"A thread has {len(roots):,} posts, over the limit of {MOST_POSTS_IN_THREAD:,}.")
         readable = np.isin(roots, roots[mask_of(pc.coalesce(piece["text"], piece["bag"]).is_valid())])
         self.reject(piece.filter(~readable), "has no text, nor has any post of its thread")
         order = np.flatnonzero(readable)

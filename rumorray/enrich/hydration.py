@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import Wanted
 from rumorray.data.arrays import Mask, positions_in
 from rumorray.data.importing.cells import mask_of, matching, without
 from rumorray.data.importing.layout import X_STATUS
@@ -20,7 +20,6 @@ from rumorray.enrich.x import BATCH, FOUND, Lookup
 
 log = logging.getLogger(__name__)
 
-Wanted = Literal["all", "text", "features"]
 
 # Beside the statuses that X gives.
 COMPLETE, NO_ID, FAILED, NOT_REQUESTED = "complete", "no_id", "failed", "not_requested"

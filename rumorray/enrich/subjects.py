@@ -16,14 +16,14 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, dataset_file, describe, read_corpus, save_dataset, stored_names
 from rumorray.data.importing.export import SUFFIXES, ExportNote, export_table, write_table
 from rumorray.data.importing.features import survey
-from rumorray.data.importing.findings import some
 from rumorray.data.importing.formats import Source, read_cells, source_name
-from rumorray.data.importing.layout import EXPORT_COLUMN, FeatureType, Layout, name_key
+from rumorray.data.importing.layout import EXPORT_COLUMN, Layout, name_key
 from rumorray.data.importing.stream import read_batches
-from rumorray.data.schema import FEATURE_PREFIX, SOURCE, STRING
+from rumorray.data.schema import FEATURE_PREFIX, SOURCE, STRING, feature_types
 from rumorray.data.trees import nearest_marked
 from rumorray.errors import UserError
 from rumorray.storage import Location
+from rumorray.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Subject:
 
     def write(self, table: pa.Table, path: Path) -> None:
         """As `data export` would, so that it imports with its features."""
-        note = self.note.model_copy(update={"features": _feature_types(table)}).model_dump_json()
+        note = self.note.model_copy(update={"features": feature_types(table)}).model_dump_json()
         for place, field in enumerate(table.schema):
             if pa.types.is_timestamp(field.type) and field.name != "time":
                 table = table.set_column(place, field.name, table[place].cast(STRING))
@@ -81,7 +81,7 @@ class Subject:
         assert self.dataset
         like, corpus = self.dataset, Corpus(posts.combine_chunks(), self.dataset.labels)
         if "features" in like.origin:  # a model trained on it reads these from new files
-            origin |= Layout.from_origin(like.origin, features=_feature_types(posts)).to_origin()
+            origin |= Layout.from_origin(like.origin, features=feature_types(posts)).to_origin()
         details = describe(
             corpus, name, family=like.family, positive=like.positive, metric=like.metric, origin=like.origin | origin
         )
@@ -147,11 +147,3 @@ def _beside(file: Path, tag: str) -> Path:
     if path.exists():
         raise UserError(f"{path} exists already. Name it with `--out` to replace it, or name another file.")
     return path
-
-
-def _feature_types(table: pa.Table) -> dict[str, FeatureType]:
-    return {
-        field.name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(field.type) else "category"
-        for field in table.schema
-        if field.name.startswith(FEATURE_PREFIX)
-    }

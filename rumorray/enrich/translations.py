@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote_plus
 
 import pyarrow as pa
 
+from rumorray.choices import Engine, check_choice
 from rumorray.data.cache import Cache
 from rumorray.data.importing.layout import TRANSLATED_BY
 from rumorray.data.schema import STRING, with_columns
@@ -19,8 +20,6 @@ from rumorray.enrich.pieces import cut, has_words, sentences
 from rumorray.enrich.services import google_service
 from rumorray.errors import UserError
 from rumorray.storage import Location
-
-Engine = Literal["google", "local"]
 
 AUTO = "auto"
 GOOGLE_QUERY_BYTES = 7000  # the text travels in the URL, for which 8 KB is a usual limit
@@ -57,8 +56,7 @@ class Translator:
     model: str | None = None  # for the local engine: a Hugging Face name or a folder
 
     def __post_init__(self) -> None:
-        if self.engine not in ("google", "local"):
-            raise UserError(f"The engine is 'google' or 'local', not '{self.engine}'.")
+        check_choice("engine", self.engine, Engine)
         if self.model and self.engine != "local":
             raise UserError("Only the local engine takes a model. Add `--engine local`, or name no model.")
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from rumorray.choices import SplitKind
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.history import History
-from rumorray.data.splits import SplitKind
 from rumorray.errors import UserError
 from rumorray.experiment.job import Device
 from rumorray.models import own_code

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
+from rumorray.choices import SplitKind
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
-from rumorray.data.splits import SplitKind, default_split, scored_parts, split_obstacle
+from rumorray.data.splits import default_split, scored_parts, split_obstacle
 from rumorray.enrich.augment import Augment, donors_of, prepare
 from rumorray.errors import UnavailableError
 from rumorray.experiment.fits import DONOR, Cell, DataChoice, Score, Setup, as_json, code_fingerprint

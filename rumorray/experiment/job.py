@@ -5,25 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    NonNegativeInt,
     PositiveInt,
     ValidationError,
     ValidationInfo,
     model_validator,
 )
 
+from rumorray.choices import MOST_SEED, Metric, SplitKind
 from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
-from rumorray.data.splits import SplitKind
 from rumorray.enrich.augment import Augment
 from rumorray.errors import UserError, invalid, unknown
+from rumorray.experiment.yaml_text import read_yaml
 from rumorray.models.own_code import locate
 
 T = TypeVar("T")
@@ -105,7 +104,7 @@ class Published(BaseModel):
     split: SplitKind = "published"
     history: History = "batch"
     deadline: DeadlineText = "all"
-    scores: dict[Literal["accuracy", "macro_f1", "f1"], dict[str, dict[str, float]]]
+    scores: dict[Metric, dict[str, dict[str, float]]]
 
 
 class Grid(_Keys):
@@ -117,7 +116,7 @@ class Grid(_Keys):
     history: Annotated[Several[History], Field(min_length=1)] = ["prior"]
     deadlines: Annotated[Several[DeadlineText], Field(min_length=1)] = ["all"]
     transfer: list[tuple[str, str]] = []
-    split_seed: NonNegativeInt = 0
+    split_seed: Annotated[int, Field(ge=0, le=MOST_SEED)] = 0
     device: Device = "auto"
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 1
     reported: list[Published] = []
@@ -191,10 +190,8 @@ def _grids(file: Path, including: tuple[Path, ...]) -> list[Grid]:
     """The grids of the jobs that a file includes, then its own: one, or a list that shares the file's other keys."""
     if file.resolve() in including:
         raise UserError(f"{file} includes itself.")
-    try:
-        content = yaml.load(file.read_bytes(), _Loader)
-    except yaml.YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {error}") from error
+    with file.open("rb") as text:
+        content = read_yaml(text, str(file))
     if not isinstance(content, dict) or not content:
         raise UserError(f"{file} should hold keys such as `datasets:` and `models:`.")
     included = content.pop("include", [])
@@ -208,13 +205,3 @@ def _grids(file: Path, including: tuple[Path, ...]) -> list[Grid]:
             raise UserError(f"{file}: `grids` should be a list, each item with keys such as `datasets:` and `models:`.")
         return grids + [Grid.parse(content | each, str(file), file.parent) for each in listed]
     return grids if grids and not content else [*grids, Grid.parse(content, str(file), file.parent)]
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [str(key.value) for key, _ in node.value]
-        if repeated := [key for key, uses in Counter(keys).items() if uses > 1]:
-            raise yaml.MarkedYAMLError(problem=f"'{repeated[0]}' is given twice", problem_mark=node.start_mark)
-        return super().construct_mapping(node, deep)

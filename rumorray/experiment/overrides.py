@@ -24,6 +24,11 @@ class Overrides:
     # A job key, a setting for every model that has it, or LABEL.SETTING for one model.
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for names in (self.datasets, self.models, self.add_models):
+            if isinstance(names, str):
+                raise UserError(f"Give datasets and models as lists, such as [{names!r}].")
+
     def applied_to(self, job: Job) -> Job:
         contents = [grid.given | self._datasets(grid, job) | {"models": self._models(grid, job)} for grid in job.grids]
         contents = [

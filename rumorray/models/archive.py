@@ -20,7 +20,7 @@ class Archive:
 
     @classmethod
     def learn(cls, train: Corpus, most_words: int) -> Self:
-        vocabulary = Vocabulary.learn(source_words(train), min_count=2)
+        vocabulary = Vocabulary.for_vectors(source_words(train), most_words)
         posts = vocabulary.encode(source_words(train)).head(most_words)
         return cls(vocabulary, most_words, Bylines.of(train), posts.values, posts.offsets)
 

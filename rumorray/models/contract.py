@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
+from rumorray.choices import Metric
 from rumorray.data.arrays import Floats
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import Metric
 from rumorray.data.history import History
 from rumorray.models.spec import ModelSpec, Settings
 from rumorray.training.context import Context

@@ -9,23 +9,16 @@ import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.comparison import standings
-from rumorray.analysis.intervals import Metric
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures, Scores
+from rumorray.choices import Metric
 from rumorray.models.registry import MODELS
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Table
 from rumorray.report.diagnostics import diagnostic_exhibits
 from rumorray.report.scores import SCORE_TITLES, percent, percent_within, seed_count
-from rumorray.report.wording import (
-    capitalised,
-    caveats,
-    counted,
-    marked_title,
-    score_record,
-    score_text,
-    setting_title,
-)
+from rumorray.report.wording import capitalised, caveats, marked_title, score_record, score_text, setting_title
+from rumorray.wording import counted
 
 Audits = Mapping[tuple[str, str, int], Audit]  # by dataset, split and split seed
 

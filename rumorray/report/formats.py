@@ -7,7 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 from rich.cells import cell_len
 
-Format = Literal["table", "csv", "json", "markdown", "latex"]
+from rumorray.choices import Format
+
 ColumnKind = Literal["figure", "word", "prose"]
 Rows = list[list[str]]
 

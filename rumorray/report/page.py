@@ -54,11 +54,9 @@ def write_page(folder: Path, sections: Sequence[Section], advance: Callable[[int
     templates.filters["slug"] = _slug
     shown = [section for section in sections if section.blocks]
     page = templates.get_template("page.html").render(sections=shown, views=views, **heading)
-    for path, content in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
-    with replacing(folder / "index.html") as draft:
-        draft.write_bytes(page.encode())
+    for path, content in (files | {"index.html": page.encode()}).items():
+        with replacing(folder / path) as draft:
+            draft.write_bytes(content)
     for path in outdated - files.keys():
         (folder / path).unlink(missing_ok=True)
     return folder / "index.html"

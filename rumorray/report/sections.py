@@ -16,7 +16,8 @@ from rumorray.report.early import early_section
 from rumorray.report.leaderboards import leaderboard_sections
 from rumorray.report.nights import nightly_section
 from rumorray.report.provenance import provenance_section
-from rumorray.report.wording import STALE_MARK, counted
+from rumorray.report.wording import STALE_MARK
+from rumorray.wording import counted
 
 
 def heading(rows: pd.DataFrame, job: str | None, made: str) -> dict[str, Any]:

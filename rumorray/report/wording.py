@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rumorray.analysis.intervals import Metric
 from rumorray.analysis.outcomes import SETTING, Outcome
+from rumorray.choices import Metric
 from rumorray.report.scores import USUAL, dataset_title, model_title, percent_within
 
 STALE_MARK = "†"
@@ -54,10 +54,6 @@ def caveats(outcomes: Sequence[Outcome]) -> str:
 
 def stale_note(outcomes: Sequence[Outcome]) -> str:
     return f" {STALE_MARK} Stale: the code or data has changed since." * any(each.cell["stale"] for each in outcomes)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
 
 
 def capitalised(text: str) -> str:

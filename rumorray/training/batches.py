@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from rumorray.data.arrays import Floats, Ints, Mask, offsets_of, positions_in, ranges
+from rumorray.data.arrays import Floats, Ints, Mask, offsets_of, ranges
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import REPOST
 from rumorray.data.text import Vocabulary, post_terms
+from rumorray.data.users import authors, recurring_users
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +25,9 @@ class Vocabularies:
     @classmethod
     def learn(cls, train: Corpus, *, words: int = 5000, users: int = 0) -> Self:
         """At most that many of the commonest words, and of the users seen in the most threads."""
-        return cls(Vocabulary.learn(post_terms(train.conversation), size=words), _regulars(train, users))
-
-
-def _regulars(train: Corpus, most: int) -> Vocabulary:
-    if not most:
-        return Vocabulary([])
-    posts = pa.table({"thread": train.thread_of, "user": train.column("publisher")}).drop_null()
-    by_thread = posts.group_by("thread").aggregate([("user", "distinct")])["user_distinct"].combine_chunks()
-    # A user of one thread would only name that thread.
-    return Vocabulary.learn(by_thread, size=most, min_count=2)
+        # A user of one thread would only name that thread.
+        regulars = recurring_users(train, least_threads=2, most=users) if users else Vocabulary([])
+        return cls(Vocabulary.learn(post_terms(train.conversation), size=words), regulars)
 
 
 class ThreadBatcher:
@@ -52,7 +45,7 @@ class ThreadBatcher:
 
     @cached_property
     def users(self) -> Ints:
-        return positions_in(self.threads.column("publisher"), self.known.users.array) + 1
+        return authors(self.threads, self.known.users) + 1
 
 
 class ThreadBatch:

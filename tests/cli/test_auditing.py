@@ -94,7 +94,7 @@ def test_posts_and_labels_reach_the_terminal_as_plain_text():
         ("mine", {"split": "evnt"}, "Did you mean 'event'"),
         ("mine", {"split": "time"}, "mine has no times"),
         ("mine", {"split": "published"}, "no published split"),
-        ("mine", {"split_seed": -1}, "0 or more"),
+        ("mine", {"split_seed": -1}, "from 0 to"),
     ],
 )
 def test_a_mistake_is_named(dataset, options, message):

@@ -13,6 +13,6 @@ def test_jobs_that_write_to_a_bucket_at_once_count_each_result_once(s3, tmp_path
         assert sum(len(plan.fits) for plan in pool.map(run_here, jobs)) >= 6
     before = rumorray.results()
     Store(home()).compact(most_small_files=0)
-    assert len(Store(home()).folder.files(".parquet")) == 1
+    assert len(Store(home()).table.files()) == 1
     assert before["seeds"].tolist() == [3, 3]
     assert rumorray.results().equals(before)

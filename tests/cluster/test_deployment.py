@@ -26,7 +26,7 @@ def read(file):
     return yaml.safe_load(file.read_text())
 
 
-def assert_parses(words):
+def assert_parses(words, own_jobs=()):
     """A command of Ray or of rumorray, through its own parser."""
     if words[0] == "timeout":
         words = words[2:]
@@ -37,7 +37,7 @@ def assert_parses(words):
     while hasattr(parser, "commands"):
         parser, arguments = parser.commands[arguments[0]], arguments[1:]
     given = parser.make_context(parser.name, list(arguments)).params
-    assert given.get("job", "demo") in shipped_jobs()
+    assert Path(given.get("job") or "demo").stem in {*shipped_jobs(), *own_jobs}
     if given.get("entrypoint"):
         assert_parses(list(given["entrypoint"]))
 

@@ -222,7 +222,7 @@ def test_features_are_judged_over_the_whole_feed(tmp_path, demo, small_pieces):
     rumorray.train(
         "flagged",
         "bert-tabular",
-        tmp_path / "m",
+        out=tmp_path / "m",
         settings={"encoder": tiny_encoder("bert"), "batch_size": 32, "learning_rate": 0.005},
     )
     detector = rumorray.load(tmp_path / "m")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from rumorray.choices import SplitKind
 from rumorray.data.arrays import Ints, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.schema import STRING
-from rumorray.data.splits import TEST_PARTS, SplitKind, default_split, scored_parts, split, split_obstacle
+from rumorray.data.splits import TEST_PARTS, default_split, scored_parts, split, split_obstacle
 from rumorray.errors import UserError
 
 _PARTS = ("train", "dev", *TEST_PARTS)

@@ -13,11 +13,12 @@ from rumorray.analysis.audit.probe_findings import probe_findings
 from rumorray.analysis.audit.probes import probe_table
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import counted, quoted
+from rumorray.analysis.audit.wording import quoted
 from rumorray.analysis.intervals import FEWEST_EVENTS, interval
+from rumorray.choices import SplitKind
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
-from rumorray.data.splits import SplitKind
+from rumorray.wording import counted
 
 _MOST_EVENTS, _MOST_ROWS = 100, 1_000
 

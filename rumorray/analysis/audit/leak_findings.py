@@ -12,9 +12,10 @@ from rumorray.analysis.audit.probes import looked_up
 from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, tail_bound
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import counted, finding, first_few, headway, quoted
+from rumorray.analysis.audit.wording import finding, first_few, headway, quoted
 from rumorray.data.arrays import Ints, Mask
 from rumorray.data.splits import TEST_PARTS
+from rumorray.wording import counted
 
 _DEV_HARM = 0.25  # a leak that touches dev misleads choices, and does not teach the answers
 _LEAST_SHIFT = 0.5

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from rumorray.data.splits import SplitKind
+from rumorray.choices import SplitKind
 
 FORMAT_VERSION = 1
 

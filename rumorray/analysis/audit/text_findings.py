@@ -7,7 +7,8 @@ import pandas as pd
 from rumorray.analysis.audit.keywords import Keywords
 from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.subject import Subject
-from rumorray.analysis.audit.wording import INDIRECT, counted, finding, first_few, quoted
+from rumorray.analysis.audit.wording import INDIRECT, finding, first_few, quoted
+from rumorray.wording import counted
 
 # Short of these, a phrase is an ordinary sign of its label, which a model should learn.
 _NEAR_CERTAIN, _LEAST_SHARE_OF_LABEL = 0.85, 0.1

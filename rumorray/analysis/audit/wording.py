@@ -25,9 +25,5 @@ def quoted(text: object) -> str:
     return f'"{line}"' if len(line) <= _LONGEST_QUOTE else f'"{line[: _LONGEST_QUOTE - 3]}..."'
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def first_few(items: Iterable[str], separator: str = "; ") -> str:
     return separator.join(islice(items, 3))

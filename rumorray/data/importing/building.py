@@ -4,18 +4,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import DatasetInfo, Metric, describe
+from rumorray.data.dataset import DatasetInfo, describe
 from rumorray.data.importing import values
+from rumorray.data.importing.cells import MOST_POSTS_IN_THREAD
 from rumorray.data.importing.export import ExportNote, labels_in_use
-from rumorray.data.importing.findings import Findings, some
+from rumorray.data.importing.findings import Findings
 from rumorray.data.rumor_datasets import LABELS
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.similar import story_groups
 from rumorray.errors import UserError, unknown
+from rumorray.wording import some
 
 MOST_LABELS = 1_000
-MOST_POSTS_IN_THREAD = 2_000_000
 _PLAIN_POSITIVES = {("0", "1"): "1", ("no", "yes"): "yes"}  # not "true": a detector may as well look for "false"
 
 

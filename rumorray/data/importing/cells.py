@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 BLOCK_ROWS = 20_000
 MOST_TITLE_ROWS = 100
+MOST_POSTS_IN_THREAD = 2_000_000
 MOST_LINE_CHARACTERS = 2**24
 EXACT_WHOLE_NUMBERS = 10**15  # a spreadsheet keeps 15 digits
 NOT_UTF8 = "is not UTF-8 text; save the file as UTF-8"

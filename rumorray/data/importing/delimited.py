@@ -65,22 +65,28 @@ def read_delimited(path: Path, layout: Layout) -> Iterator[Cells]:
         else:
             rest.give_back(taken)
             block = list(enumerate(islice(records, BLOCK_ROWS), start=row))
-            cells = _cells(header, block, delimiter, layout.find("text", header, str(path)))
+            at_end = bool(block) and rest.ends_midway and not rest.returned
+            is_cut = at_end and (rest.ends_in_quotes or _alone_is_short(block, len(header)))
+            cells = _cells(header, block, delimiter, layout.find("text", header, str(path)), is_cut)
         yield cells
         row += len(cells.rows) + len(cells.rejects)
         if len(taken) < BLOCK_ROWS and not rest.returned:
             return
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Lines:
     """Lines that can be given back, to be read another way."""
 
     unread: Iterator[str]
     returned: deque[str]
+    ends_midway: bool = False  # whether the latest line has no line end, which only the file's last can lack
+    ends_in_quotes: bool = False
 
     def next(self) -> str:
-        return self.returned.popleft() if self.returned else next(self.unread, "")
+        if line := self.returned.popleft() if self.returned else next(self.unread, ""):
+            self.ends_midway = not line.endswith(("\n", "\r"))
+        return line
 
     def give_back(self, lines: list[str]) -> None:
         self.returned.extendleft(reversed(lines))
@@ -133,8 +139,10 @@ def _records(lines: _Lines, delimiter: str, width: int, may_be_unquoted: bool) -
                 yield cells
             else:
                 return
-        except csv.Error:
-            pass
+        except csv.Error as error:
+            if "end of data" in str(error):  # a cell was cut, unless a stray mark opened it and whole rows follow
+                is_whole = taken[-1].count(delimiter) == width - 1 and (may_be_unquoted or len(taken) > 1)
+                lines.ends_in_quotes |= not is_whole
         first, *others = taken
         taken.clear()
         lines.give_back(others)
@@ -145,8 +153,16 @@ def _are_whole_rows(lines: list[str], width: int) -> bool:
     return all(line.count("\t") == width - 1 for line in lines)
 
 
-def _cells(header: list[str], block: list[Record], delimiter: str, text_place: int | None) -> Cells:
+def _alone_is_short(block: list[Record], width: int) -> bool:
+    """Whether the last row lacks cells, where the others do not leave theirs out."""
+    short = [row for row, cells in block if 0 < len(cells) < width and any(map(str.strip, cells))]
+    return short == [block[-1][0]] and len(block) > 1
+
+
+def _cells(header: list[str], block: list[Record], delimiter: str, text_place: int | None, is_cut: bool) -> Cells:
     faults = _shape_faults(block, len(header), text_place)
+    if is_cut:
+        faults[block[-1][0]] = "stops midway, so the file may have been cut off; if it was not, add a line end"
 
     def columns_of(records: list[Record]) -> list[pa.Array]:
         flat = pa.array(list(chain.from_iterable(cells for _, cells in records)), STRING)

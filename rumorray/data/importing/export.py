@@ -11,12 +11,13 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
+from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import DatasetInfo, Metric
+from rumorray.data.dataset import DatasetInfo
 from rumorray.data.importing.cells import BLOCK_ROWS, strings_of_array
-from rumorray.data.importing.layout import EXPORT_COLUMN, FeatureType
+from rumorray.data.importing.layout import EXPORT_COLUMN
 from rumorray.data.importing.values import escape_formulas
-from rumorray.data.schema import FEATURE_PREFIX, STRING
+from rumorray.data.schema import STRING, FeatureType, feature_types
 from rumorray.errors import UserError, check_format
 from rumorray.storage import replacing
 
@@ -60,10 +61,7 @@ def export_table(corpus: Corpus, info: DatasetInfo) -> pa.Table:
         positive=info.positive,
         metric=info.metric,
         family=info.family,
-        features={
-            name.removeprefix(FEATURE_PREFIX): "number" if pa.types.is_floating(posts[name].type) else "category"
-            for name in features
-        },
+        features=feature_types(posts),
         events_inferred=info.origin.get("events") == "inferred",
     )
     written = [name for name in posts.column_names if name in (*_ALWAYS_WRITTEN, *features) or corpus.has(name).any()]

@@ -8,8 +8,8 @@ import pyarrow as pa
 from rumorray.data.importing import values
 from rumorray.data.importing.cells import Cells, matching
 from rumorray.data.importing.export import ExportNote
-from rumorray.data.importing.layout import EXPORT_COLUMN, FeatureType, Layout, find_column, list_columns, name_key
-from rumorray.data.schema import FEATURE_PREFIX
+from rumorray.data.importing.layout import EXPORT_COLUMN, Layout, find_column, list_columns, name_key
+from rumorray.data.schema import FEATURE_PREFIX, FeatureType
 from rumorray.errors import UserError
 
 _NEVER_FEATURES = ("id", "parent_id", "post_id", "time", "label", "split")

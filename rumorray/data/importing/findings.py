@@ -1,15 +1,13 @@
-"""What an import has read so far, and what it has to tell the user."""
+"""What an import has read so far, and has to tell the user."""
 
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from rumorray.data.dataset import Metric
+from rumorray.choices import Metric
 from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.export import ExportNote
 from rumorray.data.importing.layout import Layout
-
-_EXAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +19,3 @@ class Findings:
     export: ExportNote | None = None
     may_infer_events: bool = True
     metric: Metric = "accuracy"
-
-
-def some(examples: list[str]) -> str:
-    """The first few, and how many more there are."""
-    rest = len(examples) - _EXAMPLES
-    return ", ".join(examples[:_EXAMPLES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

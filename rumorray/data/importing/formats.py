@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError
 
-from rumorray.data.importing.cells import BLOCK_ROWS, MOST_TITLE_ROWS, Cells, blocks, strings_of, strings_of_array
+from rumorray.data.importing.cells import BLOCK_ROWS, Cells, strings_of, strings_of_array
 from rumorray.data.importing.delimited import read_delimited, read_lines
-from rumorray.data.importing.layout import Layout, name_key
+from rumorray.data.importing.layout import Layout
 from rumorray.data.importing.objects import read_objects
-from rumorray.data.readers.archives import MOST_UNPACKED_BYTES, read_members
+from rumorray.data.importing.workbooks import is_workbook, read_workbook
+from rumorray.data.readers.archives import read_members
 from rumorray.data.readers.checkthat import read_checkthat
-from rumorray.errors import UserError, unknown
+from rumorray.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _DELIMITED = {".csv", ".tsv"}
 _HEADER_BYTES = 1_000
@@ -40,11 +40,11 @@ def source_name(source: Source) -> str:
 
 def read_cells(source: Source, layout: Layout) -> Iterator[Cells]:
     """At least one block."""
-    return _file(Path(source).expanduser(), layout) if isinstance(source, str | os.PathLike) else _frame(source)
-
-
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in _WORKBOOKS
+    if isinstance(source, str | os.PathLike):
+        return _file(Path(source).expanduser(), layout)
+    if not hasattr(source, "iloc") or source.ndim != 2:
+        raise UserError(f"Give posts as a file's path or a pandas frame, not a {type(source).__name__}.")
+    return _frame(source)
 
 
 def _file(path: Path, layout: Layout) -> Iterator[Cells]:
@@ -55,7 +55,7 @@ def _file(path: Path, layout: Layout) -> Iterator[Cells]:
         raise UserError(f"{path} is not a workbook, so it has no sheet '{layout.sheet}'.")
     try:
         if is_workbook(path):
-            yield from _workbook(path, layout)
+            yield from read_workbook(path, layout)
         elif suffix in (".parquet", ".pq"):
             yield from _parquet(path)
         elif is_checkthat(path):
@@ -130,40 +130,3 @@ def _parquet(path: Path) -> Iterator[Cells]:
         for block in file.iter_batches(BLOCK_ROWS) if file.metadata.num_rows else [empty]:
             yield Cells(schema.names, [strings_of_array(each) for each in block.columns], np.arange(len(block)) + start)
             start += len(block)
-
-
-def _workbook(path: Path, layout: Layout) -> Iterator[Cells]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as zipped:
-            if sum(entry.file_size for entry in zipped.infolist()) > MOST_UNPACKED_BYTES:
-                raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
-    with CalamineWorkbook.from_path(path) as book:
-        names = [name for name in book.sheet_names if name_key(name) == name_key(layout.sheet or name)]
-        if not names:
-            raise unknown("sheet", layout.sheet or "", book.sheet_names)
-        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
-    headers = {name: place for name, rows in sheets.items() if (place := _header_place(rows, layout)) is not None}
-    if not headers:
-        widest = max(sheets[names[0]][:MOST_TITLE_ROWS], key=lambda row: sum(map(bool, row)), default=[])
-        raise layout.missing_columns([str(cell) for cell in widest], str(path))
-    if len(headers) > 1:
-        raise UserError(f"{path} has posts on several sheets: {', '.join(headers)}. Pick one with --sheet.")
-    ((name, place),) = headers.items()
-    header = [str(cell) for cell in sheets[name][place]]
-    for block in blocks(enumerate(sheets[name][place + 1 :], start=place + 2)):
-        columns = [strings_of([cells[column] for _, cells in block]) for column in range(len(header))]
-        yield Cells(header, columns, np.array([row for row, _ in block], dtype=np.int64), spreadsheet=True)
-
-
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell merged down a column, such as an event beside its posts, counts in each of its rows."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[column : column + 1] = rows[top][column : column + 1]
-    return rows
-
-
-def _header_place(rows: Sequence[Sequence[Any]], layout: Layout) -> int | None:
-    titles = enumerate(rows[:MOST_TITLE_ROWS])
-    return next((place for place, row in titles if layout.is_header([str(cell) for cell in row])), None)

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from rumorray.data.schema import FEATURE_PREFIX, POSTS
+from rumorray.choices import DateOrder, Decimal, check_choice
+from rumorray.data.schema import FEATURE_PREFIX, POSTS, FeatureType
 from rumorray.errors import UserError, unknown
 
 # An exported table has this column. One of its cells holds what the rows cannot, such as the order of the labels.
@@ -14,9 +15,6 @@ EXPORT_COLUMN = "rumorray_export"
 # What `hydrate` and `translate` write has one of these too. A post without text there is one that they could not get.
 X_STATUS, TRANSLATED_BY = "x_status", "translated_by"
 
-FeatureType = Literal["number", "category"]
-DateOrder = Literal["dmy", "mdy"]
-Decimal = Literal["point", "comma"]
 
 _IGNORED_IN_NAMES = re.compile(r"[\s_\-\ufeff\u200b]+")
 
@@ -42,6 +40,8 @@ class Layout:
     decimal: Decimal | None = None  # likewise
 
     def __post_init__(self) -> None:
+        check_choice("date order", self.date_order, DateOrder)
+        check_choice("decimal mark", self.decimal, Decimal)
         for name in self.columns:
             if name not in POSTS.names:
                 raise unknown("column", name, POSTS.names)

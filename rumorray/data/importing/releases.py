@@ -3,22 +3,26 @@
 import re
 import tarfile
 import zipfile
+import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rumorray.choices import Metric
 from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
-from rumorray.data.dataset import Metric
 from rumorray.data.importing import values
 from rumorray.data.importing.delimited import read_lines
-from rumorray.data.importing.findings import Findings, counted, some
-from rumorray.data.importing.formats import is_checkthat, is_workbook
+from rumorray.data.importing.findings import Findings
+from rumorray.data.importing.formats import is_checkthat
+from rumorray.data.importing.workbooks import is_workbook
 from rumorray.data.readers import pheme, psa, rvnn, twitter
 from rumorray.data.readers.archives import member_names
 from rumorray.data.readers.checkthat import read_checkthat
 from rumorray.data.rumor_datasets import described_threads
 from rumorray.data.schema import with_columns
 from rumorray.errors import UserError
+from rumorray.wording import counted, some
 
 _TREE_LINE = re.compile(r"\w+\s+(None|\d+)\s+\d+\s+\d+\s+\d+(\s+\d+:[\d.]+)*\s*")
 
@@ -52,7 +56,9 @@ def read_release(path: Path, labels: Path | None, folder: str | None) -> Finding
 
 def _is_archive(path: Path) -> bool:
     named = not {".zip", ".tar", ".tgz"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
-    return named or zipfile.is_zipfile(path) or tarfile.is_tarfile(path)
+    with suppress(EOFError, zlib.error):  # a damaged gzip, of which a table's reader will say more
+        return named or zipfile.is_zipfile(path) or tarfile.is_tarfile(path)
+    return False
 
 
 def _is_trees(path: Path) -> bool:

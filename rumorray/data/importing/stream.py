@@ -12,20 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import Decimal
 from rumorray.data.arrays import Ints, Mask
 from rumorray.data.importing import values
 from rumorray.data.importing.block import Block
 from rumorray.data.importing.cells import Cells, Reject, mask_of, matching, without
 from rumorray.data.importing.formats import Source, read_cells, source_name
-from rumorray.data.importing.layout import (
-    EXPORT_COLUMN,
-    TRANSLATED_BY,
-    X_STATUS,
-    Decimal,
-    Layout,
-    find_column,
-    list_columns,
-)
+from rumorray.data.importing.layout import EXPORT_COLUMN, TRANSLATED_BY, X_STATUS, Layout, find_column, list_columns
 from rumorray.data.importing.times import times
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, REPLY, REPOST, SOURCE, STRING, posts_table
 from rumorray.errors import UserError

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.importing.cells import Reject
-from rumorray.data.importing.findings import Findings, counted, some
+from rumorray.data.importing.findings import Findings
 from rumorray.data.schema import REPOST
+from rumorray.wording import counted, some
 
 _MOST_LISTED = 20
 

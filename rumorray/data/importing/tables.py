@@ -1,5 +1,6 @@
 """Importing a table: all of its batches at once."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +12,16 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import positions_in
 from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.features import survey
-from rumorray.data.importing.findings import Findings, counted, some
+from rumorray.data.importing.findings import Findings
 from rumorray.data.importing.formats import Source, read_cells, source_name
-from rumorray.data.importing.layout import FeatureType, Layout, list_columns
+from rumorray.data.importing.layout import Layout, list_columns
 from rumorray.data.importing.stream import NO_TEXT, read_batches
 from rumorray.data.importing.threads import NO_SOURCE, REPEAT, Rows
 from rumorray.data.importing.values import are_rounded
-from rumorray.data.schema import with_columns
+from rumorray.data.readers.archives import check_compressed
+from rumorray.data.schema import FeatureType, with_columns
 from rumorray.errors import UserError
+from rumorray.wording import counted, some
 
 # Leaving these rows out loses nothing that a model could use.
 _HARMLESS = (NO_TEXT, NO_SOURCE, REPEAT)
@@ -34,6 +37,8 @@ def read_table(
     skip_bad_rows: bool,
 ) -> Findings:
     name = source_name(source)
+    if isinstance(source, str | os.PathLike):
+        check_compressed(Path(source).expanduser())
     types, export = survey(read_cells(source, layout), layout, features, name)
     layout = replace(layout, features=types)
     rows, found = _all_rows(source, layout, skip_bad_rows)

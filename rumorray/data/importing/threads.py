@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import Ints, Mask, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.importing.cells import Reject, mask_of, without
-from rumorray.data.importing.findings import counted, some
 from rumorray.data.schema import POSTS, SOURCE, STRING, with_columns
 from rumorray.data.trees import nearest_marked
+from rumorray.wording import counted, some
 
 REPEAT = "repeats an earlier row"
 NO_SOURCE = "leads to no source post: its parent has no text, or replies form a cycle"

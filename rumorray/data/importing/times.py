@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import DateOrder
 from rumorray.data.importing.cells import matching, without
-from rumorray.data.importing.layout import DateOrder
 from rumorray.data.importing.values import AmbiguousError
 from rumorray.data.schema import TIME
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rumorray.choices import Decimal
 from rumorray.data.arrays import Mask
 from rumorray.data.importing.cells import mask_of, matching, without
-from rumorray.data.importing.layout import Decimal
 from rumorray.data.schema import STRING
 
 _NO_VALUE = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", r"\N"], STRING)

@@ -4,28 +4,48 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
 
 from rumorray.errors import UserError
 
 MOST_UNPACKED_BYTES = 4 * 2**30
+MOST_MEMBER_BYTES = 2**29  # which is read whole
+_ENCRYPTED = 1
 
 Member = tuple[PurePosixPath, int, Callable[[], bytes]]
 
 
 def read_members(path: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The name and content of each wanted file, without those that a Mac adds."""
-    unpacked = 0
     with _whole(path):
         for name, size, read in _members(path):
-            if _is_junk(name) or not wanted(name):
-                continue
-            unpacked += size
-            if unpacked > MOST_UNPACKED_BYTES:
-                raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
-            yield name, read()
+            if wanted(name) and not _is_junk(name):
+                if size > MOST_MEMBER_BYTES:
+                    raise UserError(
+                        f"{name} in {path} is over the limit of {MOST_MEMBER_BYTES >> 20} MiB for one file."
+                    )
+                yield name, read()
+
+
+@contextmanager
+def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    with _whole(path), zipfile.ZipFile(path) as zipped:
+        _check_unpacked(path, sum(entry.file_size for entry in zipped.infolist()))
+        if any(entry.flag_bits & _ENCRYPTED for entry in zipped.infolist()):
+            raise UserError(f"{path} has a password. Unpack it, and give its folder.")
+        yield zipped
+
+
+def check_compressed(path: Path) -> None:
+    """For a table that will be held whole. A stream does not state its size, so it is unpacked and counted."""
+    with suppress(OSError), pa.input_stream(path) as stream:  # its reader says what is wrong with it
+        unpacked = 0
+        while isinstance(stream, pa.CompressedInputStream) and (size := stream.read_buffer(2**20).size):
+            _check_unpacked(path, unpacked := unpacked + size)
 
 
 def member_names(path: Path) -> list[PurePosixPath]:
@@ -53,6 +73,13 @@ def _whole(path: Path) -> Iterator[None]:
         yield
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise UserError(f"{path} is not a whole zip or tar archive. Download or copy it again.") from error
+    except NotImplementedError as error:
+        raise UserError(f"{path} cannot be unpacked here: {error}. Unpack it, and give its folder.") from error
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise UserError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GiB.")
 
 
 def _is_junk(name: PurePosixPath) -> bool:
@@ -69,12 +96,13 @@ def _members(path: Path) -> Iterator[Member]:
                     file.read_bytes,
                 )
     elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as zipped:
+        with opened_zip(path) as zipped:
             for entry in zipped.infolist():
                 if not entry.is_dir():
                     yield PurePosixPath(entry.filename), entry.file_size, partial(zipped.read, entry)
     else:
         with tarfile.open(path) as tarred:
             for member in tarred:
+                _check_unpacked(path, member.offset_data + member.size)  # before the next is sought
                 if member.isfile() and (content := tarred.extractfile(member)):
                     yield PurePosixPath(member.name), member.size, content.read

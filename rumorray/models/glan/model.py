@@ -30,7 +30,7 @@ class Glan(NetworkModel[GlanSettings, GlanFeatures]):
     def learn_features(self, train: Corpus, context: Context) -> GlanFeatures:
         talk = train.conversation
         read = np.concatenate([talk.starts, self._first_replies(talk).values])
-        words = Vocabulary.learn(post_terms(talk).take(read), min_count=2)
+        words = Vocabulary.for_vectors(post_terms(talk).take(read), self.settings.most_words)
         return GlanFeatures(words, recurring_users(train, self.settings.least_threads))
 
     def encode(self, threads: Corpus) -> Batcher:

@@ -1,0 +1,74 @@
+"""Each command on small, large and awkward inputs: python -m benchmarks.commands [INPUT,...]
+
+Times are for the whole command. The last table calls the Python functions, once imported, on the smallest input.
+"""
+
+import os
+import shlex
+import sys
+import time
+from contextlib import chdir, redirect_stdout
+from pathlib import Path
+
+import yaml
+
+from benchmarks import corpora
+from benchmarks.measuring import RUMORRAY, measure, print_table, scratch_home
+
+JOB = {"datasets": ["mine"], "models": ["majority", {"name": "meantext", "epochs": 1}]}
+ON_POSTS = {
+    "data export": "data export {input} --out posts.csv",
+    "data import": "data import posts.csv --name mine",
+    "audit": "audit mine",
+    "train": "train --dataset mine --out model --set preset=fast",
+    "predict": "predict model posts.csv --out predictions.csv",
+    "score": "score posts.csv predictions.csv",
+}
+# Their cost is Ray's start, the models' own, or that of the results, so the shapes of threads add nothing.
+ON_JOBS = {
+    "run": "run job.yaml",
+    "results": "results",
+    "compare": "compare meantext majority",
+    "report": "report --out report",
+    "data list": "data list",
+}
+ON_SMALL_JOBS = {"tune": "tune job.yaml --trials 2 --seeds 1", "nightly": "nightly job.yaml"}
+LINES = ON_POSTS | ON_JOBS | ON_SMALL_JOBS
+
+
+def costs(dataset, cost):
+    lines = LINES if dataset == "1x" else ON_POSTS | ON_JOBS if dataset in corpora.SIZES else ON_POSTS
+    with scratch_home() as folder, chdir(folder):
+        Path("job.yaml").write_text(yaml.safe_dump(JOB))
+        corpora.store(dataset)
+        found = {name: cost(shlex.split(line.format(input=dataset))) for name, line in lines.items()}
+    return [found.get(name, "") for name in LINES]
+
+
+def as_command(words):
+    taken = measure(*RUMORRAY, *words, sample_every=0.25)
+    return f"{taken.seconds:.1f} s, {taken.peak_gb:.1f} GB"
+
+
+def as_function(words):
+    """Through the command's shell, which is a few lines."""
+    from rumorray.cli import app
+
+    started = time.perf_counter()
+    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
+        assert not app(words, standalone_mode=False)
+    return f"{time.perf_counter() - started:.2f} s"
+
+
+def main(inputs=None):
+    names = [f"`{name}`" for name in LINES]
+    for datasets in [inputs.split(",")] if inputs else (corpora.SIZES, corpora.SHAPES):
+        rows = zip(names, *(costs(dataset, as_command) for dataset in datasets), strict=True)
+        print_table(["Command", *datasets], [row for row in rows if any(row[1:])])
+    if not inputs:
+        costs("1x", as_function)  # which imports all
+        print_table(["In Python", "1x"], zip(names, costs("1x", as_function), strict=True))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,27 @@
+"""The fixed choices of the interface. This imports nothing heavy, so that the command line can offer them."""
+
+from typing import Any, Literal, get_args
+
+from rumorray.errors import UserError, unknown
+
+SplitKind = Literal["published", "event", "mixed", "event-cv", "time"]
+Metric = Literal["accuracy", "macro_f1", "f1"]
+Format = Literal["table", "csv", "json", "markdown", "latex"]
+OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
+DateOrder = Literal["dmy", "mdy"]
+Decimal = Literal["point", "comma"]
+Wanted = Literal["all", "text", "features"]
+Engine = Literal["google", "local"]
+
+MOST_SEED = 2**32 - 1
+
+
+def check_choice(name: str, value: object, choices: Any) -> None:
+    """For callers in Python, whom no type checker need have stopped. None stands for the default."""
+    if value not in (None, *get_args(choices)):
+        raise unknown(name, str(value), get_args(choices))
+
+
+def check_seed(name: str, seed: int) -> None:
+    if not 0 <= seed <= MOST_SEED:
+        raise UserError(f"The {name} is {seed}. Give one from 0 to {MOST_SEED}.")
