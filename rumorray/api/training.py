@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from rumorray.choices import SplitKind, check_choice, check_seed
 from rumorray.data.catalog import obtain
@@ -106,7 +106,7 @@ def train(
             refitted=refit,
             trained_threads=len(final.train),
             scores=scores,
-            provenance=provenance(device, torch.get_num_threads())
+            provenance=provenance(device, _cpu_threads())
             | {"fingerprint": code_fingerprint(spec.implementation), "inputs": inputs}
             | {"workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
         )
@@ -131,6 +131,11 @@ def _tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int
     could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
     advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
     log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
+
+
+def _cpu_threads() -> int:
+    """Torch's, if the model has imported it."""
+    return sys.modules["torch"].get_num_threads() if "torch" in sys.modules else 1
 
 
 def _needed_columns(spec: ModelSpec, train: Corpus, reads_features: bool) -> list[str]:

@@ -30,7 +30,15 @@ _REWRITES = (
 
 def tokenize(texts: pa.Array) -> pa.Array:
     """A list of lower-case words for each text. A missing text has none."""
-    cleaned = pc.utf8_lower(texts.fill_null(""))
+    # No rewrite reaches across a blank, so each distinct run between blanks is rewritten once.
+    runs = pc.ascii_split_whitespace(texts.fill_null(""))
+    distinct = runs.flatten().dictionary_encode()
+    words = rewritten_words(distinct.dictionary).take(distinct.indices)
+    return pa.ListArray.from_arrays(words.offsets.take(runs.offsets), words.values)
+
+
+def rewritten_words(texts: pa.Array) -> pa.Array:
+    cleaned = pc.utf8_lower(texts)
     for pattern, replacement in _REWRITES:
         cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
     trimmed = pc.ascii_trim_whitespace(cleaned)

@@ -19,7 +19,6 @@ from rumorray.detector.manifest import HeldOutScore
 from rumorray.errors import UserError
 from rumorray.experiment.evaluation import predict
 from rumorray.models.contract import Model, Task
-from rumorray.models.network import NetworkModel
 from rumorray.models.spec import ModelSpec, Settings
 from rumorray.models.threshold import EVEN, choose_threshold, decide
 from rumorray.training.context import Context, Epoch
@@ -101,6 +100,8 @@ class Trainer:
 
 def _with_chosen_epochs(fits: Sequence[Fitted]) -> type[Model[Any]] | None:
     """A network's class that trains for the epochs that dev chose, unless dev also steered its learning rate."""
+    from rumorray.models.network import NetworkModel  # other models train two seconds sooner without torch
+
     model, epochs = fits[0].model, [fit.best_epoch for fit in fits if fit.best_epoch]
     if not (isinstance(model, NetworkModel) and epochs) or model.recipe().halve_after:
         return None
