@@ -1,7 +1,6 @@
 """Training one model and saving it."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,37 +9,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rumorray.choices import SplitKind, check_choice, check_seed
 from rumorray.data.catalog import obtain
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import DatasetInfo, read_corpus
+from rumorray.data.dataset import read_corpus
 from rumorray.data.schema import feature_types
-from rumorray.data.splits import default_split, split_obstacle
+from rumorray.data.splits import default_split
 from rumorray.data.splits import split as split_corpus
+from rumorray.detector import preflight
 from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import usual_features
 from rumorray.detector.fitting import Fitter, Trainer
 from rumorray.detector.folder import replacing_folder
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.saved import SavedModel, device_of, pack_code
-from rumorray.errors import UserError
 from rumorray.experiment.fits import code_fingerprint
 from rumorray.experiment.provenance import provenance
-from rumorray.models.best.spec import BlendSettings
 from rumorray.models.contract import Model, Task
 from rumorray.models.registry import MODELS, find_spec, model_class
-from rumorray.models.spec import ModelSpec, Settings
+from rumorray.models.spec import ModelSpec
 from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.training.context import Context
-from rumorray.wording import counted, some
 
 log = logging.getLogger(__name__)
 
-_PATIENT_SECONDS = 300
 _COLUMN_OF_FIELD = {"publishers": "publisher", "reply_users": "publisher", "replies": "parent_id", "times": "time"}
 
 
@@ -66,22 +61,22 @@ def train(
     check_choice("split", split, SplitKind)
     check_seed("seed", seed)
     check_seed("split seed", split_seed)
-    model = _recommended(obtain(dataset, home())) if model is None else model
+    model = preflight.recommended(obtain(dataset, home())) if model is None else model
     spec = find_spec(model)
     spec.resolve("", settings or {}, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu and workers is None)
     with replacing_folder(Path(out).expanduser()) as draft:
         saved_name, info = pack_code(model, draft), obtain(dataset, home())
         split = split or default_split(info)
-        _check_applies(model, spec, info, split)
+        preflight.check_applies(model, spec, info, split)
         chosen = spec.resolve(info.family, settings or {}, model)
         inputs = chosen.inputs(info, home())
         corpus = read_corpus(home(), info)
         folds = split_corpus(corpus, split, split_seed, needs_dev="dev" not in spec.ignores)
-        _check_labels(folds[0].train)
+        preflight.check_labels(folds[0].train)
         refit = refit or len(folds) > 1
         kind, task = model_class(spec.implementation), Task(info.labels, info.positive, metric=info.metric)
-        _tell_time(spec, chosen, info, len(folds) + refit, gpu)
+        preflight.tell_time(spec, chosen, info, len(folds) + refit, gpu)
         most_epochs = getattr(chosen, "epochs", 1) * (len(folds) + refit)
         with _fitter(kind, spec, workers, gpu) as fitter, progress("Epochs", most_epochs) as advance:
             context = Context(seed, device, home(), inputs, lambda epoch: advance(1))
@@ -116,23 +111,6 @@ def train(
     return pd.DataFrame(rows)
 
 
-def _recommended(info: DatasetInfo) -> str:
-    model, replies = ("rumor-best", "has") if "replies" in info.fields else ("claim-best", "has no")
-    log.info("Training %s, since %s %s replies. --model chooses another.", model, info.name, replies)
-    return model
-
-
-def _tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int, gpu: bool) -> None:
-    # A blend spends its time on encoding posts, which further fits find in the cache.
-    is_blend, cores = isinstance(settings, BlendSettings), min(spec.resources.cpus, os.cpu_count() or 1)
-    seconds = spec.guess_seconds(settings, info) * (1 if is_blend else fits) / cores
-    estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
-    place = counted(cores, "CPU core") + (", and less on a GPU" if gpu else "")
-    could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
-    advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
-    log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
-
-
 def _cpu_threads() -> int:
     """Torch's, if the model has imported it."""
     return sys.modules["torch"].get_num_threads() if "torch" in sys.modules else 1
@@ -143,25 +121,6 @@ def _needed_columns(spec: ModelSpec, train: Corpus, reads_features: bool) -> lis
     if reads_features and "features" not in spec.takes:
         needed |= usual_features(train)
     return sorted(needed)
-
-
-def _check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
-    if len(info.labels) < 2:
-        raise UserError(f"Training takes at least two labels, and {info.name} has {len(info.labels)}.")
-    if lacking := " or ".join(sorted(spec.needs - info.fields)).replace("_", " "):
-        raise UserError(
-            f"{model} needs what {info.name} lacks: it has no {lacking}. Import those, or leave out --model."
-        )
-    if obstacle := split_obstacle(info, split):
-        raise UserError(f"Cannot split {info.name}: {obstacle}. Add to it, or choose another --split.")
-
-
-def _check_labels(train: Corpus) -> None:
-    learned = [train.labels[number] for number in np.unique(train.targets)]
-    if len(learned) < 2:
-        raise UserError(f"Every training thread is labelled '{learned[0]}'. Add others, or choose another --split.")
-    if unseen := [f"'{label}'" for label in train.labels if label not in learned]:
-        log.warning("No thread of the training part is labelled %s, so the model cannot learn that.", some(unseen))
 
 
 @contextmanager

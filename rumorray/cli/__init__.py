@@ -22,6 +22,7 @@ app.add_typer(datasets.commands, name="data")
 
 def main() -> None:
     _log_to_stderr()
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale
     try:
         app(prog_name="rumorray")
     except (UserError, OSError) as error:

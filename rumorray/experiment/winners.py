@@ -1,5 +1,6 @@
 """The job file that `tune` ends with."""
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import yaml
 from rumorray.errors import UserError
 from rumorray.experiment.studies import Study
 from rumorray.experiment.trials import Trial
-from rumorray.storage import replacing
+from rumorray.storage import replacing, writing_to
 
 _HEADING = "# Written by `rumorray tune`: the settings with the best mean dev score. The next tuning overwrites it.\n"
 
@@ -18,6 +19,9 @@ def check_replaceable(file: Path) -> None:
     """Before hours are spent."""
     if file.exists() and not file.read_bytes().startswith(_HEADING.encode()):
         raise UserError(f"{file} exists and `tune` did not write it. Choose another file with --out.")
+    with writing_to(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=file.parent).close()
 
 
 def write_job(file: Path, winners: Sequence[tuple[Study, Trial]]) -> None:

@@ -18,7 +18,6 @@ CELL = [
     "overrides",
 ]
 SCORES = ["accuracy", "macro_f1", "f1"]
-PREDICTIONS = ["ids", "events", "targets", "probabilities"]
 
 _TEXT = pa.string()
 

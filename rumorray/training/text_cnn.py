@@ -51,10 +51,6 @@ class TextCnn(nn.Module):
         peaks: Tensor = _Peaks.apply(words, self.taps, lengths)  # type: ignore[no-untyped-call]
         return F.relu(peaks + self.bias)
 
-    def kernels(self) -> list[Tensor]:
-        """Each width's weights as `nn.Conv1d` holds them."""
-        return [taps.permute(1, 2, 0) for taps in self.taps.split(list(WIDTHS))]
-
 
 class _Peaks(torch.autograd.Function):
     """Each filter's highest response in each text, which padding alone keeps from falling below zero."""

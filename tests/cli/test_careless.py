@@ -106,6 +106,22 @@ def test_an_archive_writes_nothing_whatever_its_names(tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == ["in", "trees.zip"]
 
 
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"label.txt": "", "pulled_tweets.json": '{"1": "cu'}, "pulled_tweets.json in"),
+        ({"storm/rumours/1/annotation.json": "[1]"}, "not a whole PHEME tweet"),
+        ({"storm/rumours/1/source-tweets/1.json": "[]"}, "not a whole PHEME tweet"),
+        ({"data.TD_RvNN.txt": "1\tNone\t1\t1\t1\t" + "1:9999 " * 20_000, "label.txt": ""}, "over the limit of"),
+    ],
+)
+def test_a_broken_release(refusal, files, cause):
+    for name, text in files.items():
+        Path("release", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("release", name).write_text(text)
+    assert cause in refusal("data import release --name mine")
+
+
 def test_a_thread_past_the_limit_in_a_feed(refusal, monkeypatch):
     rumorray.train("demo", "majority", out="model")
     rumorray.export_dataset("demo", "posts.csv")
@@ -138,6 +154,7 @@ def test_a_bad_job(refusal, job, cause):
         ("train --dataset demo --model majority --out posts.csv/model", "posts.csv/model. Not a directory"),
         ("train --dataset posts.csv --out model", "rumorray data import posts.csv"),
         ("train --dataset demo --out model --seed -1", "The seed is -1"),
+        ("tune demo --out posts.csv/tuned.yaml", "Cannot write posts.csv/tuned.yaml"),
         ("data import posts.csv --name ../../mine", "cannot name a dataset"),
     ],
 )

@@ -66,3 +66,8 @@ def test_a_mistake_gets_a_message_and_exit_2(arguments, message):
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_output_is_utf8_in_any_locale():
+    done = command("data", "list", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert "───" in done.stdout

@@ -10,7 +10,7 @@ from rumorray.training.text_cnn import TextCnn
 def dense(cnn, words, lengths):
     longest = max(lengths) + 5
     texts = torch.stack([F.pad(text.T, (longest - len(text), 0)) for text in words.split(lengths)])
-    kernels = zip(cnn.kernels(), cnn.bias.chunk(3), strict=True)
+    kernels = zip([taps.permute(1, 2, 0) for taps in cnn.taps.split([3, 4, 5])], cnn.bias.chunk(3), strict=True)
     return torch.cat([F.relu(F.conv1d(texts, kernel, bias)).max(dim=2).values for kernel, bias in kernels], dim=1)
 
 

@@ -31,10 +31,10 @@ def read_pheme(path: Path) -> pa.Table:
     for name, content in read_members(path, is_wanted):
         try:
             if name.name == "annotation.json":
-                threads[name.parent].annotation = json.loads(content)
+                threads[name.parent].annotation = dict(json.loads(content))
             else:
                 threads[name.parent.parent].tweets[name.stem] = _post(name.stem, json.loads(content))
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise UserError(f"{name} in {path} is not a whole PHEME tweet or annotation.") from error
     if not threads:
         raise UserError(f"{path} holds no PHEME threads (EVENT/rumours/ID/source-tweets/ID.json).")

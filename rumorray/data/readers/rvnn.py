@@ -9,6 +9,7 @@ from rumorray.data.readers.tweets import tweet_time
 from rumorray.data.schema import POSTS, REPLY, SOURCE, posts_table
 from rumorray.errors import UserError
 
+MOST_WORDS = 100_000_000  # each is written out
 _COLLECTION_COLUMN = 7
 _MOST_REPEATS = 10_000
 
@@ -16,10 +17,14 @@ _MOST_REPEATS = 10_000
 def read_trees(path: Path) -> pa.Table:
     """The posts of lines that read: source id, parent number or None, node number, two counts, word:count pairs."""
     trees: dict[str, dict[str, tuple[str, str]]] = {}
+    words = 0
     for number, line in numbered_lines(path.read_bytes(), path):
         try:
             source, parent, node, _, _, *pairs = line.split()
-            trees.setdefault(source, {})[node] = parent, " ".join(_repeated(pair) for pair in pairs)
+            counts = [_counted_word(pair) for pair in pairs]
+            if (words := words + sum(count for _, count in counts)) > MOST_WORDS:
+                raise UserError(f"{path}, line {number}: the counts add up to over the limit of {MOST_WORDS:,} words.")
+            trees.setdefault(source, {})[node] = parent, " ".join(" ".join([word] * count) for word, count in counts)
         except ValueError as error:
             raise UserError(
                 f"{path}, line {number}: expected a source id, a parent, a node, two counts and word:count pairs."
@@ -62,8 +67,8 @@ def read_labels(path: Path) -> pa.Table:
     return posts_table({name: [row[place] for row in rows] for place, name in enumerate(names)}).select(names)
 
 
-def _repeated(pair: str) -> str:
+def _counted_word(pair: str) -> tuple[str, int]:
     word, count = pair.split(":")
     if not 0 <= float(count) <= _MOST_REPEATS:
         raise ValueError(count)
-    return " ".join([f"w{int(word)}"] * round(float(count)))
+    return f"w{int(word)}", round(float(count))

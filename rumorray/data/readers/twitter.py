@@ -25,7 +25,10 @@ Node = tuple[str, str, str]
 def read_reply_texts(path: Path) -> dict[str, str]:
     """Tweet id to text, from an archive that holds `pulled_tweets.json`."""
     for _, content in read_members(path, lambda name: name.name == "pulled_tweets.json"):
-        return {tweet: html.unescape(text) for tweet, text in json.loads(content).items() if text}
+        try:
+            return {tweet: html.unescape(text) for tweet, text in json.loads(content).items() if text}
+        except (ValueError, AttributeError, TypeError, RecursionError) as error:
+            raise UserError(f"pulled_tweets.json in {path} is not one whole JSON object of ids and texts.") from error
     raise UserError(f"{path} holds no pulled_tweets.json.")
 
 

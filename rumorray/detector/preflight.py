@@ -1,0 +1,55 @@
+"""Before a training starts: which model, whether the data will do for it, and how long it should take."""
+
+import logging
+import os
+
+import numpy as np
+
+from rumorray.choices import SplitKind
+from rumorray.data.corpus import Corpus
+from rumorray.data.dataset import DatasetInfo
+from rumorray.data.splits import split_obstacle
+from rumorray.errors import UserError
+from rumorray.models.best.spec import BlendSettings
+from rumorray.models.spec import ModelSpec, Settings
+from rumorray.wording import counted, some
+
+log = logging.getLogger(__name__)
+
+_PATIENT_SECONDS = 300
+
+
+def recommended(info: DatasetInfo) -> str:
+    model, replies = ("rumor-best", "has") if "replies" in info.fields else ("claim-best", "has no")
+    log.info("Training %s, since %s %s replies. --model chooses another.", model, info.name, replies)
+    return model
+
+
+def check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
+    if len(info.labels) < 2:
+        raise UserError(f"Training takes at least two labels, and {info.name} has {len(info.labels)}.")
+    if lacking := " or ".join(sorted(spec.needs - info.fields)).replace("_", " "):
+        raise UserError(
+            f"{model} needs what {info.name} lacks: it has no {lacking}. Import those, or leave out --model."
+        )
+    if obstacle := split_obstacle(info, split):
+        raise UserError(f"Cannot split {info.name}: {obstacle}. Add to it, or choose another --split.")
+
+
+def check_labels(train: Corpus) -> None:
+    learned = [train.labels[number] for number in np.unique(train.targets)]
+    if len(learned) < 2:
+        raise UserError(f"Every training thread is labelled '{learned[0]}'. Add others, or choose another --split.")
+    if unseen := [f"'{label}'" for label in train.labels if label not in learned]:
+        log.warning("No thread of the training part is labelled %s, so the model cannot learn that.", some(unseen))
+
+
+def tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int, gpu: bool) -> None:
+    # A blend spends its time on encoding posts, which further fits find in the cache.
+    is_blend, cores = isinstance(settings, BlendSettings), min(spec.resources.cpus, os.cpu_count() or 1)
+    seconds = spec.guess_seconds(settings, info) * (1 if is_blend else fits) / cores
+    estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
+    place = counted(cores, "CPU core") + (", and less on a GPU" if gpu else "")
+    could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
+    advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
+    log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
