@@ -108,7 +108,7 @@ def noisy_claims(count, seed):
 
 
 def test_a_rare_label_is_found_if_the_metric_is_its_f1():
-    train, test = noisy_claims(2000, 0), noisy_claims(2000, 1)
+    train, test = noisy_claims(12_000, 0), noisy_claims(2000, 1)
     found = {
         metric: fitted(train, Task(train.labels, "1", metric=metric), "claim-best", **WORDS_ALONE).predict_proba(test)
         for metric in ("accuracy", "f1")
@@ -122,7 +122,7 @@ def test_the_blend_is_calibrated_and_discounts_an_expert_that_guesses():
     votes = rng.normal(0, 0.3, (20_000, 3, 2))
     truth = Blend(np.array([5.0, 0.0]), np.array([1.0, 0.0, -1.0])).probabilities(votes)
     targets = (rng.random((len(votes), 1)) > truth.cumsum(axis=1)).sum(axis=1)
-    blend = Blend.fit(votes, targets, np.ones(len(votes)), np.ones(2))
+    blend = Blend.fit(votes, targets, np.ones(len(votes)), np.ones(2), Task(("a", "b", "c")))
     assert blend.shares[1] < 0.1 * blend.shares[0]
     assert log_loss(targets, blend.probabilities(votes)) == pytest.approx(log_loss(targets, truth), abs=0.005)
 

@@ -22,7 +22,7 @@ class Blend:
     offsets: Array  # of each label
 
     @classmethod
-    def fit(cls, votes: Floats, targets: Ints, weights: Floats, standing: Floats) -> "Blend":
+    def fit(cls, votes: Floats, targets: Ints, weights: Floats, standing: Floats, task: Task) -> "Blend":
         """From held-out votes, as threads by labels by experts. `standing` is each expert's share beforehand."""
         _, classes, experts = votes.shape
         goals = np.eye(classes)[targets]
@@ -41,9 +41,10 @@ class Blend:
             return point @ point / 2 - weights @ (logs * goals).sum(axis=1), point + slope
 
         bounds = [(-8 / spread, 8 / spread) for spread in spreads]  # a first step may overshoot, and overflow
-        return blend_at(minimize(loss_and_slope, np.zeros(len(spreads)), jac=True, bounds=bounds).x)
+        best = minimize(loss_and_slope, np.zeros(len(spreads)), jac=True, bounds=bounds).x
+        return blend_at(best)._aimed(votes, targets, task)
 
-    def aimed(self, votes: Floats, targets: Ints, task: Task) -> Self:
+    def _aimed(self, votes: Floats, targets: Ints, task: Task) -> Self:
         """For two labels, moved so that the likelier one is the best answer by the task's metric."""
         # Calibrated probabilities are already aimed at accuracy.
         threshold = None if task.metric == "accuracy" else choose_threshold(self.probabilities(votes), targets, task)

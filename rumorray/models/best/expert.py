@@ -45,7 +45,7 @@ class Expert:
             scales = unit_scales(rows) / _COLUMNS_PENALTY**0.5
             rows = rows * scales
         # The goals add up to nothing, so the last follows from the others.
-        ridge = Ridge(penalty, tol=1e-3).fit(rows, goals[:, :-1].astype(np.float32), sample_weight=weights)
+        ridge = Ridge(penalty, tol=1e-3, copy_X=False).fit(rows, goals[:, :-1].astype(np.float32), weights)
         with_last = np.hstack([np.eye(classes - 1), -np.ones((classes - 1, 1))]).astype(np.float32)
         slopes = (ridge.coef_.reshape(classes - 1, -1) * scales).T
         return cls(slopes @ with_last, np.atleast_1d(ridge.intercept_) @ with_last)

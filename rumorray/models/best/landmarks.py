@@ -29,10 +29,12 @@ class Landmarks:
         points = (vectors[np.random.default_rng(0).permutation(len(vectors))[:most]] - centre) * scales
         among = _kernel(points, points).astype(np.float64) + _JITTER * np.eye(len(points))
         whitening, _ = linalg.lapack.dtrtri(linalg.cholesky(among, overwrite_a=True))
-        return cls(centre, scales, points, (_HEIGHT * whitening).astype(np.float32))
+        return cls(centre, scales, points, np.ascontiguousarray(_HEIGHT * whitening, np.float32))
 
     def rows(self, vectors: Floats) -> Floats:
-        rows: Floats = _kernel((vectors - self.centre) * self.scales, self.points) @ self.whitening
+        similarities = _kernel((vectors - self.centre) * self.scales, self.points)
+        # In place, and at half the cost of a full product, since the whitening is triangular.
+        rows: Floats = linalg.blas.strmm(1.0, self.whitening.T, similarities.T, lower=True, overwrite_b=True).T
         return rows
 
 

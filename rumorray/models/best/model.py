@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rumorray.models.best.frozen import FrozenEncoder
 
 _FOLDS = 5
+_ENOUGH_VOTES = 4_000  # held-out threads, for the blend's few numbers
 _MINOR_STANDING = 0.25
 _USUAL_REPLIES = 2  # that a thread is taken to have besides its own, so that one reply does not decide
 _COUNTERS: dict[Aspect, Counter] = {"words": count_words, "spelling": count_runs, "reply_words": count_words}
@@ -68,14 +69,17 @@ class Blended(Model[BlendSettings]):
             raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
         weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
         fit = partial(Expert.fit, classes=classes, penalty=self.settings.penalty)
-        votes = np.zeros((len(train), classes, len(readings)))
+        votes, voted = np.zeros((len(train), classes, len(readings))), np.zeros(len(train), dtype=bool)
         for held_out in _folds(train, np.random.default_rng(context.seed)):
             for place, reading in enumerate(readings.values()):
                 expert = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
                 votes[held_out, :, place] = expert.votes(reading.where(held_out))
+            voted |= held_out
+            if voted.sum() >= _ENOUGH_VOTES:
+                break
         standing = np.where(np.isin(list(readings), self.settings.usual.minor), _MINOR_STANDING, 1.0)
         blends = [
-            Blend.fit(votes[..., used], targets, weights, standing[used]).aimed(votes[..., used], targets, self.task)
+            Blend.fit(votes[voted][..., used], targets[voted], weights[voted], standing[used], self.task)
             for used, _ in _cases(readings)
         ]
         experts = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
