@@ -46,7 +46,8 @@ def costs(dataset, cost):
 
 
 def as_command(words):
-    taken = measure(*RUMORRAY, *words, sample_every=0.25)
+    # Reading the memory of all Ray's processes takes a core for a good part of a second.
+    taken = measure(*RUMORRAY, *words, sample_every=3 if words[0] in ("run", *ON_SMALL_JOBS) else 0.25)
     return f"{taken.seconds:.1f} s, {taken.peak_gb:.1f} GB"
 
 
