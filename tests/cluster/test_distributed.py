@@ -11,7 +11,7 @@ import torch
 
 import rumorray
 from rumorray import Context, Task, UserError
-from rumorray.cluster import capacity, distributed
+from rumorray.cluster import capacity, distributed, runtime
 from rumorray.cluster.distributed import fit_distributed
 from rumorray.cluster.runtime import connected, ray  # imported only once rumorray has configured it
 from rumorray.data.splits import split
@@ -91,7 +91,7 @@ def test_what_cannot_run_fails_at_once(fold, tmp_path, name, workers, message):
 
 
 def test_a_cluster_that_may_grow_is_given_a_stated_time(fold, cluster, monkeypatch, caplog):
-    monkeypatch.setattr(capacity.state, "get_max_resources_from_cluster_config", lambda: {"CPU": 10_000})
+    monkeypatch.setattr(runtime.state, "get_max_resources_from_cluster_config", lambda: {"CPU": 10_000})
     monkeypatch.setattr(capacity, "WAIT_SECONDS", 1)
     # Ray Train would refuse by itself if its controller could see that this cluster is fixed, so it is kept busy.
     monkeypatch.setattr(capacity, "room_for", lambda shape: 0)
