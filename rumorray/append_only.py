@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -104,16 +105,23 @@ class AppendOnly:
             return
         merging: dict[Location, pa.Table] = {}
         size = 0
-        for file in small:
-            if (rows := self.read_file(file, self.schema.names)) is not None:
-                merging[file], size = rows, size + rows.nbytes
-            if merging and (size > _MERGED_BYTES_IN_MEMORY or file == small[-1]):
-                self.append(distinct(pa.concat_tables(merging.values())))
-                for done in merging:
-                    with suppress(FileNotFoundError):
-                        done.filesystem.delete_file(done.path)
-                merging, size = {}, 0
+        with ThreadPoolExecutor(_THREADS) as pool:  # a bucket answers each request slowly
+            for start in range(0, len(small), _THREADS):
+                files = small[start : start + _THREADS]
+                tables = pool.map(partial(self.read_file, columns=self.schema.names), files)
+                found = {file: rows for file, rows in zip(files, tables, strict=True) if rows is not None}
+                merging |= found
+                size += sum(rows.nbytes for rows in found.values())
+                if merging and (size > _MERGED_BYTES_IN_MEMORY or files[-1] == small[-1]):
+                    self.append(distinct(pa.concat_tables(merging.values()).combine_chunks()))
+                    list(pool.map(_delete, merging))
+                    merging, size = {}, 0
 
     def _columns(self, parquet: pq.ParquetFile, columns: Sequence[str], file: Location) -> pa.Table:
         check_format(file, self.kind, int((parquet.metadata.metadata or {})[VERSION_KEY]), self.version)
         return parquet.read(columns, use_threads=False).select(columns).replace_schema_metadata()
+
+
+def _delete(file: Location) -> None:
+    with suppress(FileNotFoundError):  # another compaction was quicker
+        file.filesystem.delete_file(file.path)
