@@ -2,7 +2,6 @@
 
 import gc
 import subprocess
-from collections import Counter
 
 import numpy as np
 
@@ -34,9 +33,11 @@ def report(server, *arguments):
         kill_when(lambda: len(server.requests) >= len(times) // 2, command)
         before = list(server.requests)
         measure(*line, sample_every=3600)
-    again = Counter(server.asked)
-    ages = [before[-1][0] - arrival for arrival, query in before if again[server.items_in(query)[0]] > 1]
+    # A retry within the first run is not a repeat.
+    resumed = {server.items_in(query)[0] for _, query in server.requests[len(before) :]}
+    ages = [before[-1][0] - arrival for arrival, query in before if server.items_in(query)[0] in resumed]
     print(
         f"killed after {len(before):,} requests and resumed: {len(ages)} repeated, the oldest sent "
         f"{max(ages, default=0) * 1000:.0f} ms before the last (an answer takes {LATENCY * 1000:.0f} ms)"
     )
+    print(f"refused as over the rate in all runs: {server.over_the_rate}")
