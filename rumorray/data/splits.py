@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.choices import SplitKind
@@ -88,11 +89,7 @@ def extended(train: Corpus, extra: Corpus, held_out: Iterable[Corpus]) -> Corpus
     """With the extra threads, whose ids are `DATASET/ID`, that share no tweet, id or event with a held-out part."""
     own_ids = pc.replace_substring_regex(extra.source_column("id"), "^[^/]*/", "", max_replacements=1)
     marks = {"id": own_ids, "post_id": extra.source_column("post_id"), "event": extra.source_column("event")}
-    leaks = np.zeros(len(extra), dtype=bool)
-    for part in held_out:
-        for name, values in marks.items():
-            leaks |= positions_in(values, part.source_column(name)) >= 0
-    return train.joined(extra.where(~leaks))
+    return train.joined(extra.where(~_found_in(held_out, marks)))
 
 
 def _published(corpus: Corpus) -> Fold:
@@ -143,11 +140,16 @@ def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fo
 
 def _overlapping(corpus: Corpus, fold: Fold) -> Mask:
     """Which threads share an event or an id with a test part of the fold."""
-    shared = np.zeros(len(corpus), dtype=bool)
-    for test in fold.tests.values():
-        for name in ("event", "id"):
-            shared |= positions_in(corpus.source_column(name), test.source_column(name)) >= 0
-    return shared
+    return _found_in(fold.tests.values(), {name: corpus.source_column(name) for name in ("event", "id")})
+
+
+def _found_in(parts: Iterable[Corpus], marks: dict[str, pa.Array]) -> Mask:
+    """For each thread's marks, by column, whether a source in one of the parts has any of them."""
+    found = np.zeros(len(marks["id"]), dtype=bool)
+    for part in parts:
+        for name, values in marks.items():
+            found |= positions_in(values, part.source_column(name)) >= 0
+    return found
 
 
 def _shortage(kind: SplitKind, events: int, threads: int) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from rumorray.data.arrays import Floats, Mask
 from rumorray.data.corpus import Corpus
 from rumorray.models.state import Array
-from rumorray.models.tabular.features import FeatureColumns
+from rumorray.models.tabular.features import FeatureColumns, has_feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Features:
     @classmethod
     def learn(cls, train: Corpus) -> Self | None:
         """None if no training post has a feature."""
-        if not any(_has(train, name).any() for name in train.feature_columns):
+        if not any(has_feature(train, name).any() for name in train.feature_columns):
             return None
         columns = FeatureColumns.learn(train, "all")
         values, known = _read(columns, train)
@@ -33,11 +33,5 @@ class Features:
 
 def _read(columns: FeatureColumns, threads: Corpus) -> tuple[Floats, Mask]:
     widths = dict.fromkeys(columns.scales, 1) | {name: len(each) + 1 for name, each in columns.categories.items()}
-    known = np.column_stack([_has(threads, name) for name in widths]).repeat(list(widths.values()), axis=1)
+    known = np.column_stack([has_feature(threads, name) for name in widths]).repeat(list(widths.values()), axis=1)
     return np.hstack([columns.numbers(threads), columns.flags(threads)]), known
-
-
-def _has(threads: Corpus, name: str) -> Mask:
-    if name not in threads.feature_columns:
-        return np.zeros(len(threads), dtype=bool)
-    return ~np.asarray(threads.source_column(name).is_null(nan_is_null=True))

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.special import ndtri
 
-from rumorray.data.arrays import Floats, positions_in
+from rumorray.data.arrays import Floats, Mask, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import FEATURE_PREFIX, STRING
 from rumorray.data.text import Vocabulary
@@ -95,11 +94,15 @@ def _is_numeric(threads: Corpus, name: str) -> bool:
     return bool(pa.types.is_floating(threads.posts[name].type))
 
 
+def has_feature(threads: Corpus, name: str) -> Mask:
+    if name not in threads.feature_columns:
+        return np.zeros(len(threads), dtype=bool)
+    return ~np.asarray(threads.source_column(name).is_null(nan_is_null=True))
+
+
 def _known(threads: Corpus, name: str) -> int:
     """How many threads have a value."""
-    if name not in threads.feature_columns:
-        return 0
-    return len(threads) - int(pc.is_null(threads.source_column(name), nan_is_null=True).true_count)
+    return int(has_feature(threads, name).sum())
 
 
 def _values(threads: Corpus, name: str, kind: pa.DataType) -> pa.Array:
