@@ -95,6 +95,13 @@ def test_what_unpacks_past_the_limit(refusal, monkeypatch, suffix):
     assert "unpacks to more than the limit" in refusal(f"data import posts.{suffix} --name mine")
 
 
+def test_a_folder_past_the_limit(refusal, monkeypatch):
+    monkeypatch.setattr(archives, "MOST_UNPACKED_BYTES", 100)
+    Path("release").mkdir()
+    Path("release", "label.txt").write_text("true:1\n" * 20)
+    assert "more than the limit" in refusal("data import release --name mine")
+
+
 def test_an_archive_writes_nothing_whatever_its_names(tmp_path):
     files = {"label.txt": "true:1\n", "source_tweets.txt": "1\ttext\n"}
     files["tree/1.txt"] = "['ROOT', 'ROOT', '0.0']->['u', '1', '0.0']\n"

@@ -21,9 +21,11 @@ Member = tuple[PurePosixPath, int, Callable[[], bytes]]
 
 def read_members(path: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The name and content of each wanted file, without those that a Mac adds."""
+    unpacked = 0
     with _whole(path):
         for name, size, read in _members(path):
             if wanted(name) and not _is_junk(name):
+                _check_unpacked(path, unpacked := unpacked + size)  # a folder has had no check yet
                 if size > MOST_MEMBER_BYTES:
                     raise UserError(
                         f"{name} in {path} is over the limit of {MOST_MEMBER_BYTES >> 20} MiB for one file."
