@@ -82,9 +82,12 @@ class _Caller:
         with ThreadPoolExecutor(THREADS) as pool:
             try:
                 # The first goes alone: bad credentials then cost one request, and a cold client bunches none up.
-                for group in (items[:1], items[1:]):
-                    calls = as_completed([pool.submit(self._call, item) for item in group])
-                    yield from (outcome for call in calls if (outcome := call.result()))
+                yield from filter(None, map(self._call, items[:1]))
+                if len(items) > 1:
+                    # It may have arrived long after its turn, among other workers' requests. This makes room for it.
+                    self._take_turn()
+                calls = as_completed([pool.submit(self._call, item) for item in items[1:]])
+                yield from (outcome for call in calls if (outcome := call.result()))
             except BaseException:
                 self._stop()
                 raise
@@ -92,8 +95,7 @@ class _Caller:
     def _call(self, item: Any) -> Outcome | None:
         outcome = None
         for _ in range(ATTEMPTS):
-            with self._in_line:
-                self._stopped = self._stopped or not self.limiter.wait(self.run, self.service.rate)
+            self._take_turn()
             if self._stopped:
                 break
             sent = time.monotonic()
@@ -109,6 +111,10 @@ class _Caller:
                 self._failures = 0
                 return Outcome(item)
         return outcome
+
+    def _take_turn(self) -> None:
+        with self._in_line:
+            self._stopped = self._stopped or not self.limiter.wait(self.run, self.service.rate)
 
     def _back_off(self, error: CallError, sent: float) -> None:
         """Pause every worker. Requests that were in flight together count as one failure."""
