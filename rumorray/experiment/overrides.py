@@ -15,7 +15,10 @@ _GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer", "augment
 
 @dataclass(frozen=True)
 class Overrides:
-    """`datasets` and `models` narrow each grid to those named; a name that no grid has is added to all."""
+    """`datasets` and `models` narrow each grid to those named; a name that no grid has is added to all.
+
+    A model goes by its label, or by its name where no model of the job has that label.
+    """
 
     datasets: Sequence[str] | None = None
     models: Sequence[str] | None = None
@@ -57,9 +60,10 @@ class Overrides:
     def _models(self, grid: Grid, job: Job) -> list[ModelEntry]:
         entries = list(grid.models)
         if self.models is not None:
-            known = {name for other in job.grids for entry in other.models for name in (entry.label, entry.name)}
+            labels = {entry.label for other in job.grids for entry in other.models}
+            known = labels | {entry.name for other in job.grids for entry in other.models}
             names = dict.fromkeys(map(locate, self.models))
-            entries = [entry for entry in entries if entry.label in names or entry.name in names]
+            entries = [entry for entry in entries if entry.label in names or entry.name in names.keys() - labels]
             entries += [ModelEntry.model_validate(name) for name in names if name not in known]
         added = (ModelEntry.model_validate(name) for name in dict.fromkeys(map(locate, self.add_models)))
         return entries + [entry for entry in added if entry not in entries]

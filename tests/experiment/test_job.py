@@ -56,6 +56,23 @@ def test_overrides_narrow_and_extend(tmp_path):
     assert chosen == {"meantext": {"epochs": 2}, "roottext": {"epochs": 3}, "random": {}}
 
 
+@pytest.mark.parametrize(
+    ("job", "names"),
+    [("checkthat", ["bert-tabular-text", "bert-tabular"]), ("checkthat", ["bert-tabular"]), ("best", ["claim-best"])],
+)
+def test_a_label_does_not_bring_in_the_models_variants(job, names):
+    grids = Overrides(models=names).applied_to(load_job(job)).grids
+    assert [entry.label for grid in grids for entry in grid.models] == names
+
+
+def test_a_name_that_is_no_label_stands_for_all_its_variants(tmp_path):
+    variants = [{"name": "meantext", "label": f"epochs-{epochs}", "epochs": epochs} for epochs in (1, 2)]
+    [grid] = (
+        Overrides(models=["meantext"]).applied_to(load_job(write_job(tmp_path, models=[*variants, "random"]))).grids
+    )
+    assert [entry.label for entry in grid.models] == ["epochs-1", "epochs-2"]
+
+
 def test_overrides_drop_included_grids_that_they_empty(tmp_path):
     write_job(tmp_path, "one", models=["majority"])
     write_job(tmp_path, "two", models=["random"])
