@@ -15,7 +15,7 @@ USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
 def score_table(results: pd.DataFrame) -> pd.DataFrame:
     """From `rumorray.results`, with a row a cell or a row a seed."""
     rows = records(results)
-    table = _cell_columns(results)
+    table = cell_columns(results)
     for score, title in SCORE_TITLES.items():
         if score == "accuracy" or results[score].notna().any():
             table[title] = [percent(row[score], row.get(f"{score}_sd")) for row in rows]
@@ -31,7 +31,7 @@ def score_table(results: pd.DataFrame) -> pd.DataFrame:
 
 def forecast_table(cells: pd.DataFrame) -> pd.DataFrame:
     """From a dry run."""
-    return _cell_columns(cells).assign(
+    return cell_columns(cells).assign(
         stored=cells["stored"].astype(str) + " of " + cells["seeds"].astype(str),
         seconds=cells["estimated_seconds"].round().astype(int),
         note=cells["note"],
@@ -88,7 +88,8 @@ def model_title(row: dict[Any, Any]) -> str:
     return f"{row['model']} ({changes})" if changes else f"{row['model']}"
 
 
-def _cell_columns(results: pd.DataFrame) -> pd.DataFrame:
+def cell_columns(results: pd.DataFrame) -> pd.DataFrame:
+    """Those that tell the rows' cells apart."""
     return _setting_columns(results).assign(model=[model_title(row) for row in records(results)])
 
 
