@@ -1,9 +1,13 @@
 """Mistakes that a user can fix, which the command line reports without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 from pydantic import ValidationError
+
+# What torch says on a CPU, on a GPU, and of a size that no machine has. Each comes as a RuntimeError.
+_TORCH_SHORTAGE = re.compile(r"can't allocate memory|CUDA.*out of memory|Storage size calculation overflowed")
 
 
 class UserError(Exception):
@@ -39,3 +43,12 @@ def check_format(stored: object, kind: str, version: int, newest_known: int) -> 
     """Refuse what a later release wrote."""
     if version > newest_known:
         raise UserError(f"{stored} has {kind} format {version}; this rumorray reads {newest_known}. Upgrade it.")
+
+
+def memory_shortage(error: Exception) -> str | None:
+    """What to tell the user, if the error means that memory ran out."""
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}".strip()
+    if isinstance(error, RuntimeError) and _TORCH_SHORTAGE.search(str(error)):
+        return "Out of memory for the model. Lower its `batch_size` or its sizes, or give it more memory."
+    return None

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from rumorray.cli import auditing, datasets, enriching, importing, models, nights, reporting, runs, tuning
-from rumorray.errors import UserError
+from rumorray.errors import UserError, memory_shortage
 
 app = typer.Typer(
     help="Train and honestly benchmark rumor and claim detectors on Ray.",
@@ -29,8 +29,10 @@ def main() -> None:
         # The system's own message names the file and the cause, such as a full disk.
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except MemoryError as error:
-        print(f"Error: Out of memory. {error}", file=sys.stderr)
+    except Exception as error:
+        if not (shortage := memory_shortage(error)):
+            raise
+        print(f"Error: {shortage}", file=sys.stderr)
         sys.exit(2)
 
 

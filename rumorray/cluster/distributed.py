@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -23,7 +23,7 @@ from rumorray.cluster.ranks import Assignment, SelfJoining, Trainer
 from rumorray.cluster.runtime import connected, environment
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
-from rumorray.errors import UserError
+from rumorray.errors import UserError, memory_shortage
 from rumorray.experiment.fits import key_of
 from rumorray.experiment.packs import Shape
 from rumorray.models import importer, own_code
@@ -152,14 +152,19 @@ class Crew:
                 f"{capacity.described(self.workers, self.shape)} did not start within {capacity.WAIT_SECONDS} s: "
                 "the cluster is busy, or did not grow. Try again, or ask for fewer."
             )
-        failures: list[Exception] = list(getattr(error, "worker_failures", {}).values())
-        return next((each for each in failures if isinstance(each, UserError)), error)
+        return _mendable_failure(error) or error
+
+
+def _mendable_failure(error: BaseException) -> Exception | None:
+    """A worker's error that the user can mend, and another try cannot."""
+    failures: Iterable[Exception] = getattr(error, "worker_failures", {}).values()
+    return next((each for each in failures if isinstance(each, UserError) or memory_shortage(each)), None)
 
 
 def _lost_a_worker(error: BaseException) -> bool:
     """The survivors may be heard first, as they find its connection closed."""
     failures = getattr(error, "worker_failures", {}).values()
-    return not any(isinstance(each, UserError) for each in failures) and any(
+    return not _mendable_failure(error) and any(
         isinstance(each, WorkerHealthCheckFailedError | ConnectionError) for each in failures
     )
 

@@ -11,7 +11,7 @@ import torch
 
 from rumorray.data.corpus import Corpus
 from rumorray.data.splits import FOLDS
-from rumorray.errors import UserError
+from rumorray.errors import UserError, memory_shortage
 from rumorray.experiment.evaluation import Predictions, View, evaluate, predict
 from rumorray.experiment.fits import Fit, Score, Setup, code_fingerprint
 from rumorray.experiment.folds import folds_of
@@ -100,9 +100,11 @@ def rows_of(fit: Fit, run_fold: Callable[[int], Outcome], job: str, run_id: str)
 
 
 def reported(error: Exception, subject: str) -> str:
-    """The error in a line. Unless it is a user's mistake, its traceback goes to the log."""
+    """The error in a line. Unless the user can mend it, its traceback goes to the log."""
     if isinstance(error, UserError):
         return str(error)
+    if shortage := memory_shortage(error):
+        return shortage
     log.error("%s failed", subject, exc_info=error)
     return f"{type(error).__name__}: {error}"
 

@@ -171,6 +171,12 @@ def test_a_bad_option(refusal, line, cause):
     assert cause in refusal(line)
 
 
+@pytest.mark.parametrize("size", [10**12, 10**18])
+def test_a_model_too_large_for_memory(refusal, size):
+    line = f"train --dataset demo --model meantext --out model --set hidden_size={size}"
+    assert "Out of memory for the model" in refusal(line)
+
+
 def labelled(*parts_and_labels):
     posts = ({"id": str(n), "split": part, "label": label} for n, (part, label) in enumerate(parts_and_labels))
     store_dataset(corpus_of(*posts), "mine")

@@ -78,6 +78,12 @@ def test_a_mistake_in_a_worker_is_reported_as_such_and_not_retried(fold, caplog,
     assert "Traceback" not in capfd.readouterr().err
 
 
+def test_a_worker_that_runs_out_of_memory_says_so(fold, caplog):
+    with pytest.raises(RuntimeError, match="can't allocate memory"):
+        fit_distributed(new_model("meantext", fold, hidden_size=10**12), fold.train, fold.dev, Context(), workers=2)
+    assert "Resuming" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "workers", "message"),
     [("meantext", 10_000, "10000 workers of 1 CPU each cannot run here"), ("majority", 2, "only a NetworkModel")],

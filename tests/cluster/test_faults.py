@@ -78,7 +78,7 @@ def test_a_fit_that_runs_out_of_memory_fails_alone(tmp_path, monkeypatch):
     run = DisturbedRun(tmp_path, "Gluttonous").start()
     assert run.driver.wait() == 1, run.log
     run.finished_early = stored()
-    assert (len(run.finished_early), "MemoryError" in run.log) == (SEEDS - 1, True)
+    assert (len(run.finished_early), "Out of memory" in run.log) == (SEEDS - 1, True)
     run.release()
     run.assert_a_rerun_completes_it(monkeypatch)
 
