@@ -82,7 +82,8 @@ class _Caller:
         with ThreadPoolExecutor(THREADS) as pool:
             try:
                 # The first goes alone: bad credentials then cost one request, and a cold client bunches none up.
-                yield from filter(None, map(self._call, items[:1]))
+                if items and (first := self._call(items[0])):
+                    yield first
                 if len(items) > 1:
                     # It may have arrived long after its turn, among other workers' requests. This makes room for it.
                     self._take_turn()
