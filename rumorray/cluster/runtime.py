@@ -19,6 +19,8 @@ from rumorray.experiment.packs import Shape
 
 _UNBOUNDED = 1024  # CPUs or GPUs to reckon with where the autoscaler has no limit
 _SLURM_CPUS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
+# Ray would start a worker for each CPU ahead of time, none of which can be used: they lack our workers' HOME.
+_NO_SPARE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 _TOKEN = secrets.token_hex(32)  # one for the life of this process, since Ray remembers the first
 
 
@@ -83,7 +85,7 @@ def _start_locally(cleanup: ExitStack) -> None:
     cleanup.enter_context(environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN}))
     cleanup.callback(ray.shutdown)
     workers = {"HOME": str(Path.home())}
-    with environment({"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()}):
+    with environment({"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()} | _NO_SPARE_WORKERS):
         ray.init(
             address="local",
             num_cpus=_allotted_cpus(),
