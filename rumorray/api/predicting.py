@@ -147,7 +147,7 @@ def score(
     """
     official = grading.official_metric(gold, predictions)
     tables = grading.read_gold(gold, columns or {}, sheet), grading.read_predictions(predictions)
-    scores, posts = grading.grade(*tables, positive)
+    scores, posts = grading.grade(*tables, positive, is_submission=official is not None)
     rows = (
         {"metric": name, "score": value, "posts": posts, "official": name == official} for name, value in scores.items()
     )

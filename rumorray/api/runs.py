@@ -21,6 +21,7 @@ from rumorray.experiment.overrides import Overrides
 from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.store.results import Store
+from rumorray.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,8 @@ def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = Fa
     plan, run_id = planning.plan(requests, store, fresh=fresh), store.only_run or stamp()
     planning.share(plan.shared, store, job.name)
     store.append([score.row(job.name, run_id, status="failed", error=reason) for score, reason in plan.unavailable])
-    log.info("Stored already: %d results. To train: %d fits.", len(plan.stored) + len(plan.shared), len(plan.fits))
+    stored = counted(len(plan.stored) + len(plan.shared), "result")
+    log.info("Stored already: %s. To train: %s.", stored, counted(len(plan.fits), "fit"))
     if plan.fits:
         # Importing Ray takes seconds.
         from rumorray.cluster.runtime import connected
@@ -87,7 +89,7 @@ def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = Fa
     rows = (Store(store.home, run_id) if fresh else store).read(result_key=keys).to_pandas()
     for (model, error), count in Counter(zip(rows["model"], rows["error"], strict=True)).items():
         if pd.notna(error):
-            log.error("%s failed (%d results): %s", model, count, error)
+            log.error("%s failed (%s): %s", model, counted(count, "result"), error)
     return in_reading_order(rows.assign(stale=False))
 
 
@@ -97,7 +99,7 @@ def _report_not_applicable(requests: list[Request]) -> None:
         raise UserError(f"No cell of the job applies: {'; '.join(reasons)}.")
     for reason, count in reasons.items():
         models = dict.fromkeys(request.cell.model for request in requests if request.not_applicable == reason)
-        log.warning("Not applicable (%d cells of %s): %s.", count, ", ".join(models), reason)
+        log.warning("Not applicable (%s of %s): %s.", counted(count, "cell"), ", ".join(models), reason)
 
 
 def _forecast(requests: list[Request], plan: planning.Plan) -> pd.DataFrame:

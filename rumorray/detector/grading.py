@@ -1,5 +1,6 @@
 """Scoring a file of predictions against gold labels, joined on id."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,11 +15,14 @@ from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
 from rumorray.data.importing.layout import list_columns
 from rumorray.data.importing.stream import Layout, Source, read_batches, source_name
-from rumorray.data.importing.values import unescape_formulas
+from rumorray.data.importing.values import are_rounded, unescape_formulas
 from rumorray.data.schema import POSTS, SOURCE, STRING
 from rumorray.errors import UserError, unknown
 from rumorray.wording import some
 
+log = logging.getLogger(__name__)
+
+_BINARY = {"0", "1"}
 _SUBMISSION = {"id": "tweet_id", "label": "class_label"}
 _SUBTASK = re.compile(r"(?:subtask|ct22[_-](?:[a-z]+[_-])?)(1[abc])(?![a-z0-9])")
 
@@ -58,41 +62,69 @@ def official_metric(*sources: Source) -> Metric | None:
     return SUBTASKS[subtasks[0]].metric if subtasks else None
 
 
-def grade(gold: pa.Table, predictions: pa.Table, positive: str | None) -> tuple[dict[Metric, float], int]:
+def grade(
+    gold: pa.Table, predictions: pa.Table, positive: str | None, *, is_submission: bool
+) -> tuple[dict[Metric, float], int]:
     """The scores, and the number of posts in them. A gold post with a blank label may be predicted or not."""
-    labelled = gold.filter(gold["label"].is_valid())
-    if not len(labelled):
-        raise UserError("The gold table has no labels.")
-    predictions = predictions.filter(predictions["label"].is_valid())
-    rows = positions_in(labelled["id"], predictions["id"])
-    faults = {
-        "Repeated in the gold table": _repeated(labelled["id"]),
-        "Repeated in the predictions": _repeated(predictions["id"]),
-        "Missing from the predictions": labelled["id"].filter(rows < 0),
-        "Predicted, and not in the gold table": predictions["id"].filter(
-            positions_in(predictions["id"], gold["id"]) < 0
-        ),
-    }
-    if found := [f"{fault} ({len(ids):,}): {_listed(ids)}." for fault, ids in faults.items() if len(ids)]:
-        raise UserError(" ".join(["The ids do not match.", *found]))
-
-    true, given = labelled["label"], predictions["label"].take(rows)
+    posts = _joined(gold, predictions)
+    _check_labels(posts, is_submission=is_submission)
+    true, given = posts["label"], posts["predicted"]
     labels = sorted({*true.unique().to_pylist(), *given.unique().to_pylist()})
-    if len(true.unique()) > 1 and (positions_in(given, true.unique()) < 0).all():
-        raise UserError(f"The gold labels are {_listed(true.unique())}, and the predicted {_listed(given.unique())}.")
     known = pa.array(labels, STRING)
     counts = metrics.confusion(positions_in(true, known), positions_in(given, known), len(labels))
     scores: dict[Metric, float] = {
         "accuracy": float(metrics.accuracy(counts)),
         "macro_f1": float(metrics.macro_f1(counts)),
     }
-    if positive is None and set(labels) == {"0", "1"}:
+    if positive is None and set(labels) == _BINARY:
         positive = "1"
     if positive is not None:
         if positive.lower() not in labels:
             raise unknown("label", positive, labels)
         scores["f1"] = float(metrics.class_f1(counts)[labels.index(positive.lower())])
-    return scores, len(labelled)
+    return scores, len(posts)
+
+
+def _joined(gold: pa.Table, predictions: pa.Table) -> pa.Table:
+    """The labelled gold posts, each with what was `predicted` for it."""
+    labelled, answered = (table.filter(table["label"].is_valid()) for table in (gold, predictions))
+    if not len(labelled):
+        raise UserError("The gold table has no labels.")
+    rows = positions_in(labelled["id"], answered["id"])
+    has_row = positions_in(labelled["id"], predictions["id"]) >= 0
+    extra = answered["id"].filter(positions_in(answered["id"], gold["id"]) < 0)
+    faults = {
+        "Repeated in the gold table": _repeated(labelled["id"]),
+        "Repeated in the predictions": _repeated(answered["id"]),
+        "Missing from the predictions": labelled["id"].filter(~has_row),
+        "In the predictions with no label": labelled["id"].filter(has_row & (rows < 0)),
+        "Predicted, and not in the gold table": extra,
+    }
+    if found := [f"{fault} ({len(ids):,}): {_listed(ids)}." for fault, ids in faults.items() if len(ids)]:
+        unmatched = extra, labelled["id"].filter(~has_row)
+        if any(are_rounded(ids.combine_chunks()).any() for ids in unmatched):
+            found.append("A spreadsheet or a float has rounded some: keep ids as text.")
+        raise UserError(" ".join(["The predictions do not match the gold posts.", *found]))
+    return labelled.append_column("predicted", answered["label"].take(rows))
+
+
+def _check_labels(posts: pa.Table, *, is_submission: bool) -> None:
+    """A label that no gold post has may be a rare class, or a slip that would pass for one."""
+    true = posts["label"].unique()
+    strays = posts.filter(positions_in(posts["predicted"], true) < 0)
+    if len(true) > 1 and len(strays) == len(posts):
+        raise UserError(
+            f"The gold labels are {_listed(true)}, and the predicted {_listed(strays['predicted'].unique())}."
+        )
+    if is_submission and set(true.to_pylist()) <= _BINARY:
+        for post in strays.to_pylist():
+            if post["predicted"] not in _BINARY:
+                raise UserError(f"A CheckThat! label is 0 or 1, and tweet {post['id']} is given {post['predicted']!r}.")
+    if len(strays):
+        log.warning(
+            "No gold post has the predicted label %s, which macro-F1 counts as 0.",
+            _listed(strays["predicted"].unique()),
+        )
 
 
 def _read_labels(source: Source, layout: Layout) -> pa.Table:

@@ -41,6 +41,33 @@ def test_missing_extra_and_repeated_ids_are_all_named():
         assert fault in str(raised.value)
 
 
+def test_a_prediction_without_a_label_is_not_called_missing():
+    with pytest.raises(UserError, match=r"gold posts\. In the predictions with no label \(1\): 'b'\.$"):
+        rumorray.score(labelled("ab", "01"), labelled("ab", ["0", "NaN"]))
+
+
+@pytest.mark.parametrize("rounded", ["1.25612E+18", "1256120472875524096.0"])
+def test_ids_that_were_rounded_in_either_table_are_given_as_the_cause(rounded):
+    tables = labelled(["1256120472875524097", "b"], "01"), labelled([rounded, "b"], "01")
+    for gold, predictions in (tables, tables[::-1]):
+        with pytest.raises(UserError, match="keep ids as text"):
+            rumorray.score(gold, predictions)
+
+
+@pytest.mark.parametrize("slip", ["#REF!", "2", "yes"])
+def test_a_slip_in_a_submission_is_not_a_third_class(tmp_path, slip):
+    file = tmp_path / "subtask1C_harmful_english.csv"
+    labelled("abc", ["0", "1", slip]).to_csv(file, index=False)
+    with pytest.raises(UserError, match=f"tweet c is given '{slip.lower()}'"):
+        rumorray.score(labelled("abc", "011"), file)
+
+
+def test_a_class_that_the_gold_posts_lack_counts_and_is_named(caplog):
+    scores = rumorray.score(labelled("abc", "011"), labelled("abc", "012"))
+    assert list(scores["score"]) == pytest.approx([2 / 3, (1 + 2 / 3 + 0) / 3])
+    assert "No gold post has the predicted label '2'" in caplog.text
+
+
 def test_a_kept_gold_column_is_not_taken_for_the_prediction():
     predictions = labelled("ab", "10").assign(tweet_id=["a", "b"], class_label=["0", "1"])
     assert rumorray.score(labelled("ab", "01"), predictions)["score"][0] == 0
