@@ -23,6 +23,7 @@ _MOST_CALLING_TASKS = 4  # each keeps THREADS requests in flight, and mostly wai
 _CALLING_CPUS = 0.25
 _BATCHES_WORTH_A_MODEL = 8  # each task loads its own
 _GATE_THREADS = 64
+_ITEMS_A_COMPACTION = 500
 _HEAD = {"node:__internal_head__": 0.001}
 
 
@@ -40,7 +41,11 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
         task: Any = ray.remote(serve).options(max_retries=0, **needs)
         streams = [task.remote(work, items[number::tasks], gate, run) for number in range(tasks)]
         try:
-            yield from _merged(streams)
+            for count, outcome in enumerate(_merged(streams), start=1):
+                yield outcome
+                # Each item leaves a file. Merged while the driver only waits, they do not hold up the end.
+                if count % _ITEMS_A_COMPACTION == 0:
+                    work.cache.compact()
         finally:
             if gate:
                 with suppress(RayError):  # a gate that is gone lets nothing through

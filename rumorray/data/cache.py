@@ -34,11 +34,15 @@ class Cache:
 
     def lookup(self, keys: pa.Array) -> pa.Table:
         """A row for each key, all null where there is no answer."""
-        with suppress(OSError):  # merging only makes lookups quick
-            self._table.compact(_first_answers)
+        self.compact()
         known = _first_answers(self._table.read(among={"key": keys}))
         rows = positions_in(keys, known["key"])
         return known.take(pa.array(rows, mask=rows < 0))
+
+    def compact(self) -> None:
+        """Merge the files that `add` has left. Others may add meanwhile."""
+        with suppress(OSError):  # it only makes lookups quick
+            self._table.compact(_first_answers)
 
     @property
     def _table(self) -> AppendOnly:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from rumorray.data.cache import Cache
 from rumorray.enrich.gate import Limiter
 from rumorray.enrich.services import Service
 
@@ -38,6 +39,9 @@ class Work(Protocol[Item_contra]):
     @property
     def service(self) -> Service | None:
         """None for work that is computed on the worker."""
+
+    @property
+    def cache(self) -> Cache: ...
 
     def open(self) -> AbstractContextManager[Callable[[Item_contra], None]]:
         """Give a function that does one item, and has put the answer in the cache when it returns."""

@@ -10,10 +10,14 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import psutil
+import pyarrow as pa
 import pytest
 
 import rumorray
+from rumorray.data.schema import STRING
 from rumorray.enrich.calls import THREADS
+from rumorray.enrich.services import x_service
+from rumorray.enrich.x import Lookup, x_cache
 from rumorray.errors import UserError
 from tests.enrich.killing import kill_when
 from tests.enrich.servers import HANG, NO_CREDIT, TOKEN, tweet_id
@@ -80,6 +84,17 @@ def test_one_cluster_shares_a_limit_stops_together_and_outlives_a_worker(x, goog
 
         posts = rumorray.translate(pd.DataFrame({"text": [f"tekst {number}" for number in range(40)]}), rate=100).posts
         assert posts["text"].tolist() == [f"TEKST {number}" for number in range(40)]
+
+
+def test_answers_are_merged_as_they_come_and_none_is_lost(x, home, monkeypatch):
+    from rumorray.cluster import fan_out
+
+    monkeypatch.setattr(fan_out, "_ITEMS_A_COMPACTION", 40)
+    service, ids = x_service(100), [tweet_id(number) for number in range(60)]
+    cache = x_cache(service, home)
+    assert len(list(fan_out.fan_out(Lookup(service, cache), [(each,) for each in ids]))) == 60
+    assert len(cache.folder.files(".parquet")) <= 1 + 60 - 40
+    assert cache.lookup(pa.array(ids, STRING))["key"].to_pylist() == ids
 
 
 def is_calling(process, server):
