@@ -92,17 +92,17 @@ def _joined(gold: pa.Table, predictions: pa.Table) -> pa.Table:
         raise UserError("The gold table has no labels.")
     rows = positions_in(labelled["id"], answered["id"])
     has_row = positions_in(labelled["id"], predictions["id"]) >= 0
+    missing = labelled["id"].filter(~has_row)
     extra = answered["id"].filter(positions_in(answered["id"], gold["id"]) < 0)
     faults = {
         "Repeated in the gold table": _repeated(labelled["id"]),
         "Repeated in the predictions": _repeated(answered["id"]),
-        "Missing from the predictions": labelled["id"].filter(~has_row),
+        "Missing from the predictions": missing,
         "In the predictions with no label": labelled["id"].filter(has_row & (rows < 0)),
         "Predicted, and not in the gold table": extra,
     }
     if found := [f"{fault} ({len(ids):,}): {_listed(ids)}." for fault, ids in faults.items() if len(ids)]:
-        unmatched = extra, labelled["id"].filter(~has_row)
-        if any(are_rounded(ids.combine_chunks()).any() for ids in unmatched):
+        if any(are_rounded(ids.combine_chunks()).any() for ids in (missing, extra)):
             found.append("A spreadsheet or a float has rounded some: keep ids as text.")
         raise UserError(" ".join(["The predictions do not match the gold posts.", *found]))
     return labelled.append_column("predicted", answered["label"].take(rows))
