@@ -1,12 +1,13 @@
 """How often the 95% intervals hold the true score, by simulation: python -m benchmarks.coverage [TRIALS]"""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from rumorray.analysis.intervals import difference, resample
-from rumorray.data import metrics
+from rumorray.evaluation import metrics
 from rumorray.report.formats import render
 from tests.analysis.worlds import WORLDS
 
@@ -29,7 +30,7 @@ def trial(world, random, count, truth):
     for metric, (score, other) in truth.items():
         ours, theirs = (resample(targets, each, events, world.classes, metric, 1) for each in (first, second))
         found, gap = ours.interval(), difference(ours, theirs)
-        scorer = (lambda counts: metrics.class_f1(counts)[..., 1]) if metric == "f1" else getattr(metrics, metric)
+        scorer = partial(metrics.find(metric).of_confusion, positive=1)
         low, high = percentile_bootstrap(random, targets, first, events, world.classes, scorer)
         yield {
             "events": count,

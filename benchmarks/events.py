@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 
 import rumorray
 from rumorray.data.arrays import positions_in
-from rumorray.data.dealing import deal
 from rumorray.data.similar import duplicate_groups, story_groups
+from rumorray.data.stratified import stratified_group_split
 
 THRESHOLDS = (0.05, 0.08, 0.1, 0.15, 0.2, 0.3)
 SPLITS = 20
@@ -37,7 +37,7 @@ def leakage(corpus, groups):
     texts = np.array(corpus.source_column("text").to_pylist(), dtype=object)
     figures = []
     for seed in range(SPLITS):
-        test = deal(groups, corpus.targets, (3, 1), np.random.default_rng(seed)) == 1
+        test = stratified_group_split(groups, corpus.targets, (3, 1), np.random.default_rng(seed)) == 1
         model = make_pipeline(TfidfVectorizer(), RidgeClassifier()).fit(texts[~test], corpus.targets[~test])
         leaked = np.isin(corpus.events[test & are_rumors(corpus)], corpus.events[~test]).mean()
         figures.append((leaked, model.score(texts[test], corpus.targets[test])))

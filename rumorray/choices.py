@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from rumorray.errors import UserError, unknown
 
 SplitKind = Literal["published", "event", "mixed", "event-cv", "time"]
-Metric = Literal["accuracy", "macro_f1", "f1"]
+Decide = Literal["threshold", "likeliest"]
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
 DateOrder = Literal["dmy", "mdy"]

@@ -8,7 +8,6 @@ import numpy as np
 
 from rumorray.analysis.intervals import LEVEL, Difference, difference
 from rumorray.analysis.outcomes import Outcome
-from rumorray.choices import Metric
 from rumorray.data.arrays import Floats
 
 Verdict = Literal["higher", "lower", "no clear difference", "too few events", "too few seeds"]
@@ -19,7 +18,7 @@ Standing = Literal["best", "contender", "behind", "other data"]
 class Comparison:
     first: Outcome
     second: Outcome
-    metric: Metric
+    metric: str
     gap: Difference
     p_adjusted: float
 
@@ -44,7 +43,7 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def compare_pairs(pairs: Sequence[tuple[Outcome, Outcome]], metric: Metric | None = None) -> list[Comparison]:
+def compare_pairs(pairs: Sequence[tuple[Outcome, Outcome]], metric: str | None = None) -> list[Comparison]:
     """One family of comparisons. The two of a pair were scored on the same posts."""
     metrics = [metric or first.metric for first, _ in pairs]
     gaps = [difference(a.resampled(each), b.resampled(each)) for (a, b), each in zip(pairs, metrics, strict=True)]

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rumorray.data import metrics
 from rumorray.data.arrays import Floats, Ints, Mask
+from rumorray.evaluation import metrics
 
 CALIBRATION_BINS = 10
 
@@ -16,11 +16,11 @@ def confusions(targets: Ints, predicted: Ints, classes: int) -> Ints:
 
 def class_scores(counts: Ints) -> dict[str, Floats]:
     """From `confusions`. A class that is never predicted has precision 0, and one that never occurs has recall 0."""
-    hits = np.diagonal(counts, axis1=1, axis2=2)
+    hits, support, predictions = metrics.class_counts(counts)
     return {
-        "precision": (hits / np.maximum(counts.sum(axis=1), 1)).mean(axis=0),
-        "recall": (hits / np.maximum(counts.sum(axis=2), 1)).mean(axis=0),
-        "f1": metrics.class_f1(counts).mean(axis=0),
+        "precision": metrics.ratio(hits, predictions).mean(axis=0),
+        "recall": metrics.recall(hits, support, predictions).mean(axis=0),
+        "f1": metrics.f1(hits, support, predictions).mean(axis=0),
     }
 
 
@@ -50,25 +50,13 @@ def brier_score(targets: Ints, probabilities: Floats) -> float:
 
 
 def average_precision(relevant: Mask, scores: Floats) -> float:
-    """The mean precision at each relevant post's score. NaN if none is relevant."""
-    if not relevant.any():
-        return np.nan
-    precisions = []
-    for row in scores:
-        thresholds = np.sort(row[relevant])
-        found = len(thresholds) - np.searchsorted(thresholds, thresholds)
-        precisions.append(found / (len(row) - np.searchsorted(np.sort(row), thresholds)))
-    return float(np.mean(precisions))
+    """NaN if no post is relevant."""
+    return float(np.mean([metrics.average_precision(relevant, row) for row in scores])) if relevant.any() else np.nan
 
 
 def precision_at(k: int, relevant: Mask, scores: Floats) -> float:
-    """The share of the top `k` that is relevant. Ties share the last places, whatever their order."""
-    if k > len(relevant):
-        return np.nan
-    cut = np.partition(scores, -k, axis=1)[:, [-k]]
-    above, tied = scores > cut, scores == cut
-    from_ties = (k - above.sum(axis=1)) * (tied & relevant).sum(axis=1) / tied.sum(axis=1)
-    return float(((above & relevant).sum(axis=1) + from_ties).mean() / k)
+    """NaN if there are fewer than `k` posts."""
+    return float(np.mean([metrics.precision_at(k, relevant, row) for row in scores])) if k <= len(relevant) else np.nan
 
 
 def _binned(targets: Ints, probabilities: Floats) -> list[Floats | Ints]:

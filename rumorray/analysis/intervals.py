@@ -8,14 +8,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from rumorray.choices import Metric
-from rumorray.data.arrays import Floats, Ints
+from rumorray.data.arrays import Floats, Ints, Mask
+from rumorray.evaluation import metrics
 
 LEVEL = 0.95
 # With fewer events of equal weight, not even a clean sweep of them is significant in a sign test.
 FEWEST_EVENTS = 6
+_MOST_BLOCKS = 50  # of events, for a metric that must be computed anew without each
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Resampled:
     """A score for each seed, and their mean with each event left out."""
 
     by_seed: Floats
-    without_event: Floats
+    without_event: Floats  # or without each block of events
+    events: int
     effective_events: float
     unmeasured: float  # the share of the score that belongs to classes with no test post
 
@@ -50,13 +53,13 @@ class Resampled:
         score, events = self.estimate, self.effective_events
         low, high = 0.0, 1.0
         if len(self.without_event) > 1 and events:
-            variance, freedom = _uncertainty(self.without_event, events, self.by_seed)
+            variance, freedom = _satterthwaite(_event_part(self.without_event, events), *_seed_parts(self))
             smoothed = (score * events + 0.5) / (events + 1)
             pull = float(stdtrit(freedom, (1 + level) / 2)) ** 2 * variance / (smoothed * (1 - smoothed))
             reach = math.sqrt(pull * score * (1 - score) + pull**2 / 4)
             low, high = ((score + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
         low, high = max(min(low, score), 0.0), min(max(high, score) + self.unmeasured, 1.0)
-        return Interval(score, low, high, len(self.without_event), events)
+        return Interval(score, low, high, self.events, events)
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,10 @@ class Difference(Interval):
 
 def interval(
     targets: Ints,
-    predicted: Ints,
+    predicted: ArrayLike,
     events: Ints | None,
     classes: int,
-    metric: Metric = "accuracy",
+    metric: str = "accuracy",
     positive: int | None = None,
     level: float = LEVEL,
 ) -> Interval:
@@ -79,50 +82,55 @@ def interval(
 
 def resample(
     targets: Ints,
-    predicted: Ints,
+    predicted: ArrayLike,
     events: Ints | None,
     classes: int,
-    metric: Metric = "accuracy",
+    metric: str = "accuracy",
     positive: int | None = None,
 ) -> Resampled:
     """`predicted` holds class numbers, for one seed or in a row a seed. F1 is that of the class `positive`.
 
+    For a metric that ranks posts, `predicted` holds that class's probabilities.
     `events` numbers each post's event, as `group_codes` does. With None, posts are resampled.
     """
-    predicted = np.atleast_2d(predicted)
+    measure, by_row = metrics.find(metric), np.atleast_2d(predicted)
     events = np.arange(len(targets)) if events is None else np.unique(events, return_inverse=True)[1]
-    if metric == "accuracy":
-        right, sizes = predicted == targets, np.bincount(events)
-        hits = np.bincount(events, right.mean(axis=0))
-        without_event = (hits.sum() - hits) / np.maximum(len(targets) - sizes, 1)
-        return Resampled(right.mean(axis=1), without_event, _effective_number(sizes), 0.0)
-    if metric == "f1" and positive is None:
-        raise ValueError("F1 needs a positive class")
-    shares = np.full(classes, 1 / classes) if metric == "macro_f1" else 1.0 * (np.arange(classes) == positive)
+    if not metrics.applies(metric, positive):
+        raise ValueError(f"{measure.title} needs a positive class")
+    if isinstance(measure, metrics.RankingMetric):
+        return _resample_ranking(measure, targets == positive, by_row, events)
     support = np.bincount(targets, minlength=classes)
-    weights = np.bincount(events, shares[targets] / support[targets])
-    by_seed, without_event = _weighted_f1(targets, predicted, events, shares)
-    return Resampled(by_seed, without_event, _effective_number(weights), float(shares[support == 0].sum()))
+    weights = 1.0 * measure.weight(support, np.arange(classes) == positive)
+    by_seed, without_event = _leave_events_out(measure, targets, by_row, events, classes, positive)
+    effective = _effective_number(np.bincount(events, weights[targets] / support[targets]))
+    return Resampled(by_seed, without_event, len(without_event), effective, weights[support == 0].sum() / weights.sum())
 
 
-def difference(first: Resampled, second: Resampled, level: float = LEVEL) -> Difference:
-    """The first score less the second. Both must be of the same posts in the same events, which pairs them."""
-    gap, events = first.estimate - second.estimate, first.effective_events
-    without_event = first.without_event - second.without_event
-    if len(without_event) < 2 or not events:
-        return Difference(gap, -1.0, 1.0, len(without_event), events, 1.0)
-    variance, freedom = _uncertainty(without_event, events, first.by_seed, second.by_seed)
+def difference(first: Resampled, second: Resampled, level: float = LEVEL, *, paired: bool = True) -> Difference:
+    """The first score less the second. To be `paired`, both must be of the same posts in the same events."""
+    gap, events = first.estimate - second.estimate, min(first.effective_events, second.effective_events)
+    if min(first.events, second.events) < 2 or not events:
+        return Difference(gap, -1.0, 1.0, first.events, events, 1.0)
+    samples = [first.without_event - second.without_event] if paired else [first.without_event, second.without_event]
+    variance, freedom = _satterthwaite(*(_event_part(each, events) for each in samples), *_seed_parts(first, second))
     reach = float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(variance)
     p_value = 2 * float(stdtr(freedom, -abs(gap) / math.sqrt(variance)))
-    return Difference(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), len(without_event), events, p_value)
+    return Difference(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), first.events, events, p_value)
 
 
-def _uncertainty(without_event: Floats, events: float, *by_seed: Floats) -> tuple[float, float]:
-    """The variance from events and from each model's seeds, and Satterthwaite's degrees of freedom for it."""
+def _event_part(without_event: Floats, events: float) -> tuple[float, float]:
+    """The jackknife's variance, and its degrees of freedom."""
     jackknife = (len(without_event) - 1) * float(without_event.var())
     # A few events can agree by luck, so the variance is at least what one dissenting event would bring.
-    parts = [(max(jackknife, 0.5 / (events + 1) ** 2), max(events - 1, 1.0))]
-    parts += [(float(scores.var(ddof=1)) / len(scores), len(scores) - 1) for scores in by_seed if len(scores) > 1]
+    return max(jackknife, 0.5 / (events + 1) ** 2), max(min(events, len(without_event)) - 1, 1.0)
+
+
+def _seed_parts(*models: Resampled) -> list[tuple[float, float]]:
+    return [(each.var(ddof=1) / len(each), len(each) - 1) for model in models if len(each := model.by_seed) > 1]
+
+
+def _satterthwaite(*parts: tuple[float, float]) -> tuple[float, float]:
+    """The sum of some variances, and its degrees of freedom."""
     variance = sum(part for part, _ in parts)
     return variance, variance**2 / sum(part**2 / freedom for part, freedom in parts)
 
@@ -132,21 +140,38 @@ def _effective_number(weights: Ints | Floats) -> float:
     return round(float(weights.sum() ** 2 / (weights**2).sum()), 9) if weights.any() else 0.0
 
 
-def _weighted_f1(targets: Ints, predicted: Ints, events: Ints, shares: Floats) -> tuple[Floats, Floats]:
-    """Each seed's sum of the classes' F1 by `shares`, and the mean of those sums without each event.
+def _resample_ranking(metric: metrics.RankingMetric, relevant: Mask, scores: Floats, events: Ints) -> Resampled:
+    if scores.dtype.kind != "f":
+        raise ValueError(f"{metric.title} takes the positive class's probabilities, not class numbers")
+    count, by_seed = int(events.max()) + 1, np.array([metric.of_ranking(relevant, row) for row in scores])
+    rests = (events % _MOST_BLOCKS != block for block in range(min(count, _MOST_BLOCKS)))
+    without = np.array([np.mean([metric.of_ranking(relevant[rest], row[rest]) for row in scores]) for rest in rests])
+    effective = min(_effective_number(np.bincount(events, relevant)), metric.top or math.inf)
+    return Resampled(by_seed, without, count, effective, 0.0)
+
+
+def _leave_events_out(
+    metric: metrics.LabelMetric, targets: Ints, predicted: Ints, events: Ints, classes: int, positive: int | None
+) -> tuple[Floats, Floats]:
+    """Each seed's score, and the mean over seeds without each event.
 
     Leaving an event out changes only the classes that it has or is given, so the cost does not grow with their number.
     """
-    seeds, classes, count = len(predicted), len(shares), int(events.max()) + 1
-    # A post counts towards its true class and its predicted class: twice a hit, if they are one.
-    mentioned = np.stack(np.broadcast_arrays(targets, predicted)) + classes * np.arange(seeds)[:, None]
-    places, mention_place = np.unique((mentioned * count + events).ravel(), return_inverse=True)
-    seed_class, event = np.divmod(places, count)
-    hits = np.bincount(mention_place, np.tile((predicted == targets).ravel(), 2))
-    mentions = np.bincount(mention_place)
-    all_hits, all_mentions = (np.bincount(seed_class, counts, seeds * classes) for counts in (hits, mentions))
-    f1 = all_hits / np.maximum(all_mentions, 1)
-    f1_without = (all_hits[seed_class] - hits) / np.maximum(all_mentions[seed_class] - mentions, 1)
-    changes = np.bincount(event, (f1_without - f1[seed_class]) * shares[seed_class % classes], count)
-    by_seed = np.minimum(f1.reshape(seeds, classes) @ shares, 1.0)
-    return by_seed, by_seed.mean() + changes / seeds
+
+    def terms(counts: Floats, labels: Ints) -> Floats:
+        """What some classes add to the numerator and the denominator of the weighted mean."""
+        weights = 1.0 * metric.weight(counts[1], labels == positive)
+        return np.stack([weights * metric.of_class(*counts), weights])
+
+    by_seed, without_event, count = [], np.zeros(events.max() + 1), int(events.max()) + 1
+    for row in predicted:
+        pairs, pair_of = np.unique(np.stack([targets, row]) * count + events, return_inverse=True)
+        (label, event), (true, given) = np.divmod(pairs, count), pair_of.reshape(2, -1)
+        counts = np.stack([np.bincount(each, minlength=len(pairs)) for each in (true[row == targets], true, given)])
+        totals = np.stack([np.bincount(label, each, classes) for each in counts]).astype(float)
+        whole = terms(totals, np.arange(classes))
+        changes = terms(totals[:, label] - counts, label) - whole[:, label]
+        above, below = whole.sum(axis=1)[:, None] + [np.bincount(event, each, count) for each in changes]
+        by_seed.append(min(whole[0].sum() / whole[1].sum(), 1.0))
+        without_event += metrics.ratio(above, below) / len(predicted)
+    return np.array(by_seed), without_event

@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from rumorray.analysis.intervals import Interval, Resampled, resample
-from rumorray.choices import Metric
 from rumorray.data.arrays import Floats, Ints, group_codes
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL
@@ -57,12 +56,12 @@ class Outcome:
     cell: dict[Any, Any]  # its row of `rumorray.results`
     posts: Posts
     probabilities: Floats  # by seed, post and class
-    _resampled: dict[Metric, Resampled] = field(default_factory=dict)
+    _resampled: dict[str, Resampled] = field(default_factory=dict)
 
     @property
-    def metric(self) -> Metric:
+    def metric(self) -> str:
         """The score that the dataset is judged by."""
-        metric: Metric = self.cell["metric"]
+        metric: str = self.cell["metric"]
         return metric
 
     @property
@@ -73,14 +72,14 @@ class Outcome:
     def predicted(self) -> Ints:
         return np.asarray(self.probabilities.argmax(axis=2))
 
-    def resampled(self, metric: Metric | None = None) -> Resampled:
+    def resampled(self, metric: str | None = None) -> Resampled:
         metric, posts = metric or self.metric, self.posts
         if metric not in self._resampled:
             task = len(posts.labels), metric, posts.positive_class
             self._resampled[metric] = resample(posts.targets, self.predicted, posts.events, *task)
         return self._resampled[metric]
 
-    def interval(self, metric: Metric | None = None) -> Interval:
+    def interval(self, metric: str | None = None) -> Interval:
         return self.resampled(metric).interval()
 
 

@@ -17,10 +17,10 @@ from rumorray.data.importing.formats import Source
 from rumorray.data.importing.layout import X_STATUS, Layout
 from rumorray.data.schema import REPOST
 from rumorray.enrich import google, x
-from rumorray.enrich.calls import Outcome, Work
+from rumorray.enrich.calls import Finished, Work
 from rumorray.enrich.hydration import COMPLETE, FAILED, Hydration
+from rumorray.enrich.post_table import PostTable, read_post_table
 from rumorray.enrich.services import DEFAULT_MAX_READS, google_service, x_service
-from rumorray.enrich.subjects import Subject, read_subject
 from rumorray.enrich.translating import translate_pieces
 from rumorray.enrich.translations import Piece, Translations, Translator, language_code
 from rumorray.errors import UserError, unknown
@@ -64,31 +64,31 @@ def hydrate(
     check_choice("value of `only`", only, Wanted)
     if max_reads < 0:
         raise UserError(f"`--max-reads` is a number of posts, not {max_reads}.")
-    subject = read_subject(source, Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order), home())
-    file = None if dry_run else subject.destination(out, "hydrated")
+    given = read_post_table(source, Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order), home())
+    file = None if dry_run else given.destination(out, "hydrated")
     if name:
-        subject.check_name(name, home(), "hydrate")
+        given.check_name(name, home(), "hydrate")
     service = x_service(rate)
-    hydration = Hydration(subject.posts, x.Lookup(service, x.x_cache(service, home())), only)
-    if hydration.ids.null_count == len(subject.posts):
-        raise UserError(f"{subject.name} has no tweet ids, which have 15 to 19 digits. Check its `id` or `post_id`.")
+    hydration = Hydration(given.posts, x.Lookup(service, x.x_cache(service, home())), only)
+    if hydration.ids.null_count == len(given.posts):
+        raise UserError(f"{given.name} has no tweet ids, which have 15 to 19 digits. Check its `id` or `post_id`.")
     due = _within_budget(hydration.uncached(), max_reads)
     requested = [] if dry_run else due
     reasons = _fetch(hydration, requested) if requested else set()
 
     posts, notes = hydration.filled(requested)
-    table = subject.table(posts, notes)
+    table = given.table(posts, notes)
     if file:
-        subject.write(table, file)
+        given.write(table, file)
     if name and not dry_run:
-        subject.save(posts, name, home(), made_by=f"hydrate {subject.name}")
-    elif subject.dataset and not (out or dry_run) and _values(posts) > _values(subject.posts):
-        subject.check_unchanged(home())
-        subject.save(posts, subject.name, home())
+        given.save(posts, name, home(), made_by=f"hydrate {given.name}")
+    elif given.dataset and not (out or dry_run) and _values(posts) > _values(given.posts):
+        given.check_unchanged(home())
+        given.save(posts, given.name, home())
     frame = table.to_pandas()
     failed = int((frame[X_STATUS] == FAILED).sum())
     _tell_of_failures(failed, "fetched", reasons)
-    return Hydrated(frame, _coverage(subject, frame[X_STATUS]), failed)
+    return Hydrated(frame, _coverage(given, frame[X_STATUS]), failed)
 
 
 def translate(
@@ -116,31 +116,31 @@ def translate(
     if engine == "google":
         for language in filter(None, (translator.target, origin)):
             google.check_language(language)
-    subject = read_subject(source, Layout(columns or {}, sheet=sheet, date_order=date_order), home())
-    subject = _part(subject, split) if split else subject
-    file = subject.destination(out, translator.target)
-    if subject.dataset and not (name or out):
-        name = "-".join(filter(None, (subject.name, split, translator.target, engine)))
+    given = read_post_table(source, Layout(columns or {}, sheet=sheet, date_order=date_order), home())
+    given = _part(given, split) if split else given
+    file = given.destination(out, translator.target)
+    if given.dataset and not (name or out):
+        name = "-".join(filter(None, (given.name, split, translator.target, engine)))
     if name:
-        subject.check_name(name, home(), "translate")
-    translations = Translations.of(subject.posts, translator, home(), origin)
+        given.check_name(name, home(), "translate")
+    translations = Translations.of(given.posts, translator, home(), origin)
     known, reasons = translations.cached(), set()
     if due := [piece for piece in translations.pieces if piece not in known]:
         reasons = _translate(due, translator, translations, rate)
         known = translations.cached()
 
-    posts, notes = translations.applied(subject.posts, known, translator.target)
-    table, failed = subject.table(posts, notes), translations.untranslated(known)
+    posts, notes = translations.applied(given.posts, known, translator.target)
+    table, failed = given.table(posts, notes), translations.untranslated(known)
     if file:
-        subject.write(table, file)
+        given.write(table, file)
     if name and not failed:
         engines = ", ".join(sorted({piece.engine for piece in known}))
-        subject.save(posts, name, home(), made_by=f"translate {subject.name}", translated_by=engines)
+        given.save(posts, name, home(), made_by=f"translate {given.name}", translated_by=engines)
     _tell_of_failures(failed, "translated", reasons)
     return Translated(table.to_pandas(), failed)
 
 
-def _on_ray(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
+def _on_ray(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
     from rumorray.cluster.fan_out import fan_out  # a command that the cache answers does without Ray
 
     return fan_out(work, items)
@@ -175,20 +175,20 @@ def _translate(pieces: list[Piece], translator: Translator, translations: Transl
         return translate_pieces(pieces, translator, service, translations.cache, _on_ray, advance)
 
 
-def _part(subject: Subject, split: str) -> Subject:
-    parts = subject.of_thread("split")
+def _part(given: PostTable, split: str) -> PostTable:
+    parts = given.of_thread("split")
     if split not in (known := parts.drop_null().unique().to_pylist()):
         raise unknown("split", split, known)
-    return subject.where(mask_of(pc.equal(parts, split)))
+    return given.where(mask_of(pc.equal(parts, split)))
 
 
 def _values(posts: pa.Table) -> int:
     return sum(len(column) - column.null_count for column in posts.columns)
 
 
-def _coverage(subject: Subject, statuses: "pd.Series[str]") -> pd.DataFrame:
+def _coverage(given: PostTable, statuses: "pd.Series[str]") -> pd.DataFrame:
     """Posts that are gone are seldom a fair sample, and their absence can give a label away."""
-    groups = {"kind": subject.posts["kind"], "split": subject.of_thread("split"), "label": subject.of_thread("label")}
+    groups = {"kind": given.posts["kind"], "split": given.of_thread("split"), "label": given.of_thread("label")}
     posts = pd.DataFrame({name: values.fill_null("").to_pandas() for name, values in groups.items()})
     posts = posts.assign(status=statuses)[posts["kind"] != REPOST]
     counts = posts.value_counts().unstack("status", fill_value=0).rename_axis(columns=None).sort_index()

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pandas as pd
 
-from rumorray.choices import DateOrder, Decimal, Metric, check_choice
+from rumorray.choices import DateOrder, Decimal
 from rumorray.data.catalog import CATALOG, obtain
 from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, save_dataset
 from rumorray.data.importing.building import build_dataset
@@ -21,6 +21,7 @@ from rumorray.data.importing.summary import summarise
 from rumorray.data.importing.tables import read_table
 from rumorray.data.schema import FEATURE_PREFIX, FeatureType
 from rumorray.errors import UserError
+from rumorray.evaluation import metrics
 from rumorray.storage import home
 
 
@@ -44,7 +45,7 @@ def import_dataset(
     features: Sequence[str] = (),
     labels: str | os.PathLike[str] | None = None,
     positive: str | None = None,
-    metric: Metric | None = None,
+    metric: str | None = None,
     sheet: str | None = None,
     folder: str | None = None,
     date_order: DateOrder | None = None,
@@ -58,7 +59,8 @@ def import_dataset(
     `columns` maps our names to the table's, as in `{"text": "tweet_text"}`. Each of `features` is a column's
     name, or `NAME:number` or `NAME:category` to fix its type. `labels` is a second file that gives labels by id.
     """
-    check_choice("metric", metric, Metric)
+    if metric is not None:
+        metrics.find(metric)
     _check_name(name, replace)
     layout = Layout(dict(columns or {}), sheet=sheet, date_order=date_order, decimal=decimal)
     label_file = None if labels is None else Path(labels).expanduser()

@@ -137,17 +137,19 @@ def score(
     predictions: Source,
     *,
     positive: str | None = None,
+    metrics: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """A row for each metric. Rows are joined on id, and ids that are missing, extra or repeated are an error.
 
     `official` marks the metric of the CheckThat! subtask that a file is named after. `columns` and `sheet`
-    describe the gold table.
+    describe the gold table. `metrics` names scores to give besides the usual ones.
     """
     official = grading.official_metric(gold, predictions)
-    tables = grading.read_gold(gold, columns or {}, sheet), grading.read_predictions(predictions)
-    scores, posts = grading.grade(*tables, positive, is_submission=official is not None)
+    asked = [metrics] if isinstance(metrics, str) else metrics
+    tables = grading.read_gold(gold, columns or {}, sheet), grading.read_predictions(predictions, asked, positive)
+    scores, posts = grading.grade(*tables, positive, asked, is_submission=official is not None)
     rows = (
         {"metric": name, "score": value, "posts": posts, "official": name == official} for name, value in scores.items()
     )

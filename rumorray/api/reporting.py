@@ -15,9 +15,9 @@ from rumorray.analysis.outcomes import SETTING, Outcome, grouped, read_outcomes
 from rumorray.analysis.published import PublishedFigures
 from rumorray.analysis.selection import of_job, of_models
 from rumorray.api.stored import published_tables, stored_rows, summary_beside_papers
-from rumorray.choices import Metric, check_choice
 from rumorray.data.dataset import stored_names
 from rumorray.errors import UserError
+from rumorray.evaluation import metrics
 from rumorray.experiment.job import Job, load_job
 from rumorray.progress import progress
 from rumorray.report.scores import model_title
@@ -27,12 +27,13 @@ from rumorray.store.results import Store
 log = logging.getLogger(__name__)
 
 
-def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric: Metric | None = None) -> pd.DataFrame:
+def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric: str | None = None) -> pd.DataFrame:
     """A paired test of A against B in each setting where both have results, by `metric` or else the dataset's own.
 
     Scores are fractions. `p_adjusted` and `verdict` allow for the number of rows; `low` and `high` do not.
     """
-    check_choice("metric", metric, Metric)
+    if metric is not None:
+        metrics.find(metric)
     chosen = None if job is None else load_job(job)
     rows = _rows(chosen)
     first, second = (set(of_models(rows, [name])["model"]) for name in (model_a, model_b))

@@ -93,6 +93,7 @@ def train(
             positive=task.positive,
             threshold=final.threshold,
             features=feature_types(corpus.posts) if reads_features else {},
+            requires_features=chosen.feature_use == "required",
             needed_columns=_needed_columns(spec, final.train, reads_features),
             dataset=info,
             split=split,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import rumorray
-from rumorray.choices import DateOrder, Decimal, Metric
+from rumorray.choices import DateOrder, Decimal
 from rumorray.cli import options
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def import_dataset(
     ] = None,
     labels: Annotated[Path | None, typer.Option(help="A table of id and label, or RvNN's label file.")] = None,
     positive: Annotated[str | None, typer.Option(help="The positive one of two labels.")] = None,
-    metric: Annotated[Metric | None, typer.Option(help="The dataset's main score.")] = None,
+    metric: Annotated[str | None, typer.Option(help=f"The dataset's main score: {options.METRIC_NAMES}.")] = None,
     sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
     folder: Annotated[str | None, typer.Option(help="Which dataset of an archive that holds several.")] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")] = None,

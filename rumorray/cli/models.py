@@ -134,13 +134,19 @@ def score(
     positive: Annotated[
         str | None, typer.Option(help="The label to give F1 for.", show_default="1, of 0 and 1")
     ] = None,
+    metric: Annotated[list[str] | None, typer.Option(help=f"This score too: {options.METRIC_NAMES}.")] = None,
     columns: ColumnOption = None,
     sheet: SheetOption = None,
     style: options.FormatOption = "table",
 ) -> None:
     """Score predictions against gold labels, joined on id."""
     scores = rumorray.score(
-        gold, predictions, positive=positive, columns=options.pairs(columns, "--column"), sheet=sheet
+        gold,
+        predictions,
+        positive=positive,
+        metrics=metric or (),
+        columns=options.pairs(columns, "--column"),
+        sheet=sheet,
     )
     _print_scores(scores, style)
 

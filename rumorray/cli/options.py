@@ -13,6 +13,7 @@ FormatOption = Annotated[
     Format,
     typer.Option("--format", help="How to print the table."),
 ]
+METRIC_NAMES = "accuracy, macro_f1, f1, weighted_f1, average_precision, or precision_at_50 with any number"
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 
 

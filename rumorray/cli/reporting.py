@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 import rumorray
-from rumorray.choices import Metric
 from rumorray.cli import options
 
 commands = typer.Typer()
@@ -20,7 +19,9 @@ def compare(
     model_a: _Model,
     model_b: _Model,
     job: options.JobOption = None,
-    metric: Annotated[Metric | None, typer.Option(help="By default, each dataset's own score.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help=f"{options.METRIC_NAMES}.", show_default="each dataset's own")
+    ] = None,
     style: options.FormatOption = "table",
 ) -> None:
     """Test whether one model beats another, allowing for events, seeds and the number of comparisons."""

@@ -9,7 +9,7 @@ from rumorray.cluster import capacity
 from rumorray.cluster.distributed import Crew, require_network, training_cluster
 from rumorray.experiment.fits import Fit, key_of
 from rumorray.experiment.packs import shape_of
-from rumorray.experiment.worker import Outcome, outcome_of, rows_of
+from rumorray.experiment.worker import FoldResult, rows_of, run_fold_of
 from rumorray.models.registry import model_class
 from rumorray.store.results import Store
 from rumorray.training.context import Context
@@ -21,8 +21,8 @@ def run_on_crews(fits: list[Fit], store: Store, job: str, run_id: str, advance: 
     def run(crew: Crew, fit: Fit) -> None:
         context = Context(fit.seed, home=store.home, inputs=fit.setup.inputs)
 
-        def run_fold(number: int) -> Outcome:
-            return crew.run(partial(outcome_of, fit, number), context, key_of(fit.setup.version, fit.seed, number))
+        def run_fold(number: int) -> FoldResult:
+            return crew.run(partial(run_fold_of, fit, number), context, key_of(fit.setup.version, fit.seed, number))
 
         store.append(rows_of(fit, run_fold, job, run_id))
 

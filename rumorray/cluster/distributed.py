@@ -24,12 +24,12 @@ from rumorray.cluster.runtime import connected, environment
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
 from rumorray.errors import UserError, memory_shortage
+from rumorray.evaluation import REVISION
 from rumorray.experiment.fits import key_of
 from rumorray.experiment.packs import Shape
-from rumorray.models import importer, own_code
+from rumorray.models import importer
 from rumorray.models.contract import Model, Task
-from rumorray.models.fingerprint import fingerprint
-from rumorray.models.network import NetworkModel
+from rumorray.models.registry import revisions
 from rumorray.models.spec import Settings
 from rumorray.storage import Location
 from rumorray.training.context import Context
@@ -54,7 +54,7 @@ def fit_distributed(
     with training_cluster():
         crew = Crew(workers, capacity.worker_shape(workers, cpus, gpu))
         fit = _code_key(kind), model.settings.model_dump(mode="json"), asdict(model.task), dict(context.inputs)
-        name = key_of(fit, content_digest(train), content_digest(dev), context.seed)
+        name = key_of(fit, content_digest(train), content_digest(dev), context.seed, context.epochs)
         files = crew.run(partial(_saved_fit, kind, model.settings, model.task, train, dev), context, name)
     with tempfile.TemporaryDirectory() as folder:
         for path, content in files.items():
@@ -64,7 +64,7 @@ def fit_distributed(
 
 
 def require_network(kind: type[Model[Any]]) -> None:
-    if not issubclass(kind, NetworkModel):
+    if not kind.shares_batches:
         raise UserError(
             f"This model ({kind.__name__}) cannot train on Ray Train's workers: only a NetworkModel, such as PSA "
             "or an encoder, has batches to share. Leave out `workers` for it."
@@ -171,9 +171,9 @@ def _lost_a_worker(error: BaseException) -> bool:
 
 def _code_key(kind: type[Model[Any]]) -> str:
     """Of a built-in class, one from a user's file, or one from a notebook, which is pickled whole."""
-    built_in = [each.__module__ for each in kind.__mro__ if not own_code.is_own(each.__module__)]
+    built_in = REVISION, revisions(each.__module__ for each in kind.__mro__)
     texts = sorted((name, source.text) for name, source in importer.served().items())
-    return hashlib.sha256(cloudpickle.dumps((kind, repr(texts), fingerprint(*built_in)))).hexdigest()
+    return hashlib.sha256(cloudpickle.dumps((kind, repr(texts), built_in))).hexdigest()
 
 
 def _saved_fit(

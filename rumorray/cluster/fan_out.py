@@ -12,7 +12,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from rumorray.cluster.runtime import connected
-from rumorray.enrich.calls import THREADS, Outcome, Work, serve
+from rumorray.enrich.calls import THREADS, Finished, Work, serve
 from rumorray.enrich.gate import Gate
 from rumorray.enrich.services import Service
 from rumorray.errors import UserError
@@ -27,7 +27,7 @@ _ITEMS_A_COMPACTION = 500
 _HEAD = {"node:__internal_head__": 0.001}
 
 
-def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
+def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
     """An `Executor`. If one task raises, the others finish the requests that they have sent, and send no more."""
     with connected() as cluster:
         run, gate = uuid.uuid4().hex, _SharedGate.to(work.service) if work.service else None
@@ -55,7 +55,7 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Outcome]:
                     ray.cancel(stream)
 
 
-def _merged(streams: list[Any]) -> Iterator[Outcome]:
+def _merged(streams: list[Any]) -> Iterator[Finished]:
     running, errors = list(streams), []
     while running:
         stream: Any = ray.wait(running)[0][0]

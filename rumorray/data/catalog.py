@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from rumorray.choices import Metric
 from rumorray.data import claim_datasets as claims
 from rumorray.data import rumor_datasets as rumors
 from rumorray.data.corpus import Corpus
@@ -26,7 +25,7 @@ class Entry:
     labelling: str | None = None  # see `labelling_digest`
     family: str | None = None
     positive: str | None = None
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"
     withheld: str | None = None  # a part whose labels a copy may lack
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from rumorray.choices import Metric
 from rumorray.data.arrays import positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.readers.checkthat import LANGUAGES, read_checkthat, read_tweet_objects, with_unique_ids
@@ -53,7 +52,7 @@ _SHA256 = {
 class Subtask:
     stem: str  # as file names have it
     about: str
-    metric: Metric  # the official one
+    metric: str  # the official one
 
 
 SUBTASKS = {

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
-from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import REPLY, SOURCE, STRING
 from rumorray.errors import UserError, check_format
@@ -32,7 +31,7 @@ class DatasetInfo(BaseModel):
     digest: str
     labels: tuple[str, ...]
     positive: str | None
-    metric: Metric
+    metric: str
     fields: frozenset[Field]
     threads: int
     labelled: int
@@ -48,7 +47,7 @@ def describe(
     *,
     family: str | None = None,
     positive: str | None = None,
-    metric: Metric = "accuracy",
+    metric: str = "accuracy",
     origin: dict[str, str] | None = None,
 ) -> DatasetInfo:
     parts = corpus.source_column("split").filter(corpus.targets >= 0).drop_null().value_counts()

@@ -11,7 +11,7 @@ from rumorray.choices import SplitKind
 from rumorray.data.arrays import Ints, Mask, positions_in
 from rumorray.data.corpus import NO_TIME, Corpus
 from rumorray.data.dataset import DatasetInfo
-from rumorray.data.dealing import deal
+from rumorray.data.stratified import stratified_group_split
 from rumorray.errors import UserError
 
 TEST_PARTS = ("test", "dev_test")
@@ -65,7 +65,7 @@ def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = T
     if kind == "event-cv":
         return _cross_validation(labelled, rng)
     groups = labelled.events if kind == "event" else np.arange(len(labelled))
-    parts = _by_time(labelled) if kind == "time" else deal(groups, labelled.targets, _SHARES, rng)
+    parts = _by_time(labelled) if kind == "time" else stratified_group_split(groups, labelled.targets, _SHARES, rng)
     return [Fold(labelled.where(parts == 0), labelled.where(parts == 1), {"test": labelled.where(parts == 2)})]
 
 
@@ -112,11 +112,11 @@ def _by_time(corpus: Corpus) -> Ints:
 
 
 def _cross_validation(corpus: Corpus, rng: np.random.Generator) -> list[Fold]:
-    fold_of = deal(corpus.events, corpus.targets, [1] * FOLDS, rng)
+    fold_of = stratified_group_split(corpus.events, corpus.targets, [1] * FOLDS, rng)
     folds = []
     for number in range(FOLDS):
         rest = corpus.where(fold_of != number)
-        in_dev = deal(rest.events, rest.targets, (1 - DEV_SHARE, DEV_SHARE), rng) == 1
+        in_dev = stratified_group_split(rest.events, rest.targets, (1 - DEV_SHARE, DEV_SHARE), rng) == 1
         folds.append(Fold(rest.where(~in_dev), rest.where(in_dev), {"test": corpus.where(fold_of == number)}))
     return folds
 
@@ -134,7 +134,7 @@ def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fo
         )
     share = min(DEV_SHARE * len(train) / len(free), 0.5)
     drawn = np.zeros(len(train), dtype=bool)
-    drawn[free] = deal(train.events[free], train.targets[free], (1 - share, share), rng) == 1
+    drawn[free] = stratified_group_split(train.events[free], train.targets[free], (1 - share, share), rng) == 1
     return Fold(train.where(~drawn), dev.joined(train.where(drawn)), fold.tests)
 
 

@@ -73,7 +73,7 @@ class Feed:
     def _fills_features(self, asked: bool) -> bool:
         """A model that stops when most posts lack its features would judge each piece, so the whole is judged here."""
         needed = [name for name in self.manifest.needed_columns if name.startswith(FEATURE_PREFIX)]
-        if asked or not needed or self.manifest.settings.get("missing_features") != "stop":
+        if asked or not needed or not self.manifest.requires_features:
             return asked
         if lacking := [name.removeprefix(FEATURE_PREFIX) for name in needed if name not in self._coverage.usual]:
             raise UserError(

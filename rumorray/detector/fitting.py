@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from rumorray.analysis.intervals import interval
-from rumorray.choices import Metric
 from rumorray.data.arrays import group_codes, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import STRING
@@ -118,7 +117,7 @@ def _scores(part: str, fits: Sequence[Fitted], tests: Sequence[Corpus]) -> list[
     targets, predicted = np.concatenate([test.targets for test in tests]), np.concatenate(labels)
     positive = None if task.positive is None else task.labels.index(task.positive)
     absent = [task.labels[number] for number in np.setdiff1d(np.arange(len(task.labels)), targets)]
-    metrics: list[Metric] = ["accuracy", "macro_f1"] if positive is None else ["accuracy", "macro_f1", "f1"]
+    metrics: list[str] = ["accuracy", "macro_f1"] if positive is None else ["accuracy", "macro_f1", "f1"]
     scores = []
     for metric in metrics:
         found = interval(targets, predicted, events, len(task.labels), metric, positive)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from rumorray.errors import UserError, check_format
 from rumorray.storage import writing_to
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SEAL = "rumorray.json"
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}

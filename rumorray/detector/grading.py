@@ -9,15 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.choices import Metric
-from rumorray.data import metrics
 from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
 from rumorray.data.importing.layout import list_columns
 from rumorray.data.importing.stream import Layout, Source, read_batches, source_name
 from rumorray.data.importing.values import are_rounded, unescape_formulas
-from rumorray.data.schema import POSTS, SOURCE, STRING
+from rumorray.data.schema import FEATURE_PREFIX, POSTS, SOURCE, STRING, FeatureType
 from rumorray.errors import UserError, unknown
+from rumorray.evaluation import metrics
 from rumorray.wording import some
 
 log = logging.getLogger(__name__)
@@ -43,17 +42,22 @@ def read_gold(source: Source, columns: Mapping[str, str], sheet: str | None) -> 
     return _read_labels(source, Layout(unread | dict(columns), needs=("label",), sheet=sheet))
 
 
-def read_predictions(source: Source) -> pa.Table:
+def read_predictions(source: Source, asked: Sequence[str], positive: str | None) -> pa.Table:
+    """Each post's `id` and `label`, and the positive label's `probability` if a metric ranks by it."""
     unread, needs = dict.fromkeys(set(POSTS.names) - _SUBMISSION.keys(), ""), tuple(_SUBMISSION)
+    ranks = any(isinstance(metrics.find(name), metrics.RankingMetric) for name in asked)
+    column = f"p_{positive or 1}"
+    numbers: dict[str, FeatureType] = {column: "number"} if ranks else {}
     # Our own names come first, since a `class_label` beside them would be a kept gold column.
     try:
-        predictions = _read_labels(source, _PredictionsLayout(unread, needs=needs))
+        predictions = _read_labels(source, _PredictionsLayout(unread, numbers, needs=needs))
     except _OtherColumnsError:
-        predictions = _read_labels(source, _PredictionsLayout(unread | _SUBMISSION, needs=needs))
-    return pa.table({name: unescape_formulas(predictions[name].combine_chunks()) for name in needs})
+        predictions = _read_labels(source, _PredictionsLayout(unread | _SUBMISSION, numbers, needs=needs))
+    columns = {name: unescape_formulas(predictions[name].combine_chunks()) for name in needs}
+    return pa.table(columns | ({"probability": predictions[FEATURE_PREFIX + column]} if ranks else {}))
 
 
-def official_metric(*sources: Source) -> Metric | None:
+def official_metric(*sources: Source) -> str | None:
     """That of the CheckThat! subtask which the files are named after."""
     names = [Path(source_name(source)).name.lower() for source in sources]
     subtasks = sorted({found[1] for name in names if (found := _SUBTASK.search(name))})
@@ -63,26 +67,27 @@ def official_metric(*sources: Source) -> Metric | None:
 
 
 def grade(
-    gold: pa.Table, predictions: pa.Table, positive: str | None, *, is_submission: bool
-) -> tuple[dict[Metric, float], int]:
+    gold: pa.Table, predictions: pa.Table, positive: str | None, asked: Sequence[str], *, is_submission: bool
+) -> tuple[dict[str, float], int]:
     """The scores, and the number of posts in them. A gold post with a blank label may be predicted or not."""
     posts = _joined(gold, predictions)
     _check_labels(posts, is_submission=is_submission)
-    true, given = posts["label"], posts["predicted"]
-    labels = sorted({*true.unique().to_pylist(), *given.unique().to_pylist()})
-    known = pa.array(labels, STRING)
-    counts = metrics.confusion(positions_in(true, known), positions_in(given, known), len(labels))
-    scores: dict[Metric, float] = {
-        "accuracy": float(metrics.accuracy(counts)),
-        "macro_f1": float(metrics.macro_f1(counts)),
-    }
+    labels = sorted({*posts["label"].unique().to_pylist(), *posts["predicted"].unique().to_pylist()})
     if positive is None and set(labels) == _BINARY:
         positive = "1"
-    if positive is not None:
-        if positive.lower() not in labels:
-            raise unknown("label", positive, labels)
-        scores["f1"] = float(metrics.class_f1(counts)[labels.index(positive.lower())])
-    return scores, len(posts)
+    if positive is not None and positive.lower() not in labels:
+        raise unknown("label", positive, labels)
+    for name in asked:
+        metrics.check(name, positive)
+    number = None if positive is None else labels.index(positive.lower())
+    probabilities = np.broadcast_to(np.nan, (len(posts), len(labels)))
+    if "probability" in posts.column_names:
+        if posts["probability"].null_count:
+            raise UserError(f"To rank the posts, each prediction needs its p_{positive}, as `predict` writes it.")
+        probabilities = np.broadcast_to(posts["probability"].to_numpy()[:, None], probabilities.shape)
+    targets, predicted = (positions_in(posts[name], pa.array(labels, STRING)) for name in ("label", "predicted"))
+    names = [name for name in (*metrics.USUAL, *asked) if metrics.applies(name, positive)]
+    return {name: metrics.find(name)(targets, predicted, probabilities, number) for name in names}, len(posts)
 
 
 def _joined(gold: pa.Table, predictions: pa.Table) -> pa.Table:
@@ -105,7 +110,8 @@ def _joined(gold: pa.Table, predictions: pa.Table) -> pa.Table:
         if any(are_rounded(ids.combine_chunks()).any() for ids in (missing, extra)):
             found.append("A spreadsheet or a float has rounded some: keep ids as text.")
         raise UserError(" ".join(["The predictions do not match the gold posts.", *found]))
-    return labelled.append_column("predicted", answered["label"].take(rows))
+    answers = answered.drop_columns("id").rename_columns({"label": "predicted"}).take(rows)
+    return pa.table([*labelled.columns, *answers.columns], [*labelled.column_names, *answers.column_names])
 
 
 def _check_labels(posts: pa.Table, *, is_submission: bool) -> None:
@@ -138,7 +144,8 @@ def _read_labels(source: Source, layout: Layout) -> pa.Table:
         for reject in batch.rejects:
             raise UserError(f"{source_name(source)}, row {reject.row} {reject.reason}.")
         labels = pc.if_else(pc.equal(batch.posts["kind"], SOURCE), batch.posts["label"], None)
-        tables.append(pa.table({"id": batch.posts["id"], "label": labels}))
+        numbers = [FEATURE_PREFIX + name for name in layout.features]
+        tables.append(batch.posts.select(["id", *numbers]).append_column("label", labels))
     return pa.concat_tables(tables)
 
 

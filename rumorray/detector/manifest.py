@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from rumorray.choices import Metric, SplitKind
+from rumorray.choices import SplitKind
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.importing.layout import Layout, name_key
 from rumorray.data.schema import FeatureType
@@ -16,7 +16,7 @@ class HeldOutScore(BaseModel):
     """A score on threads that took no part in training or choosing, with its 95% interval over events."""
 
     part: str
-    metric: Metric
+    metric: str
     score: float
     low: float
     high: float
@@ -35,6 +35,9 @@ class Manifest(BaseModel):
     threshold: float | None  # on the positive label's probability, in a binary task
     features: dict[str, FeatureType]  # those that the model may read
     needed_columns: list[str]  # besides text: those that the model needs, and features that most training posts had
+    # Format 1 lacks these two. Its one model that refused posts without features had this setting.
+    requires_features: bool = Field(default_factory=lambda read: read["settings"].get("missing_features") == "stop")
+    revision: int = 1  # of a built-in model
     dataset: DatasetInfo  # whose `origin` holds the column mapping
     split: SplitKind
     split_seed: int

@@ -47,16 +47,16 @@ class Work(Protocol[Item_contra]):
         """Give a function that does one item, and has put the answer in the cache when it returns."""
 
 
-class Outcome(NamedTuple):
+class Finished(NamedTuple):
     item: Any
     error: str | None = None
 
 
 # Spreads the items over workers, each of which calls `serve`. Items that a stop or a crash cuts off have no outcome.
-Executor = Callable[[Work[Any], Sequence[Any]], Iterator[Outcome]]
+Executor = Callable[[Work[Any], Sequence[Any]], Iterator[Finished]]
 
 
-def serve(work: Work[Item], items: Sequence[Item], limiter: Limiter | None, run: str) -> Iterator[Outcome]:
+def serve(work: Work[Item], items: Sequence[Item], limiter: Limiter | None, run: str) -> Iterator[Finished]:
     """Do the items, and tell of each as it ends. The limiter is for work that has a service."""
     with work.open() as do:
         if work.service and limiter:
@@ -65,9 +65,9 @@ def serve(work: Work[Item], items: Sequence[Item], limiter: Limiter | None, run:
         for item in items:
             try:
                 do(item)
-                yield Outcome(item)
+                yield Finished(item)
             except CallError as error:
-                yield Outcome(item, str(error))
+                yield Finished(item, str(error))
 
 
 @dataclass
@@ -82,7 +82,7 @@ class _Caller:
     _failures: int = 0
     _last_failure: float = 0.0
 
-    def outcomes(self, items: Sequence[Any]) -> Iterator[Outcome]:
+    def outcomes(self, items: Sequence[Any]) -> Iterator[Finished]:
         with ThreadPoolExecutor(THREADS) as pool:
             try:
                 # The first goes alone: bad credentials then cost one request, and a cold client bunches none up.
@@ -97,7 +97,7 @@ class _Caller:
                 self._stop()
                 raise
 
-    def _call(self, item: Any) -> Outcome | None:
+    def _call(self, item: Any) -> Finished | None:
         outcome = None
         for _ in range(ATTEMPTS):
             self._take_turn()
@@ -107,14 +107,14 @@ class _Caller:
             try:
                 self.do(item)
             except CallError as error:
-                outcome = Outcome(item, str(error))
+                outcome = Finished(item, str(error))
                 self._back_off(error, sent)
             except BaseException:
                 self._stop()
                 raise
             else:
                 self._failures = 0
-                return Outcome(item)
+                return Finished(item)
         return outcome
 
     def _take_turn(self) -> None:

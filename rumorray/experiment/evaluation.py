@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rumorray.data import metrics
 from rumorray.data.arrays import Floats, Ints
 from rumorray.data.corpus import Corpus
 from rumorray.data.deadlines import Deadline
 from rumorray.data.splits import Fold
 from rumorray.errors import UserError
+from rumorray.evaluation import metrics
 from rumorray.models.contract import Model
 
 # A test part and a deadline.
@@ -41,9 +41,9 @@ class Predictions:
         counts = metrics.confusion(self.targets, self.probabilities.argmax(axis=1), len(labels))
         absent = [label for label, count in zip(labels, counts.sum(axis=1), strict=True) if not count]
         return {
-            "accuracy": float(metrics.accuracy(counts)),
-            "macro_f1": float(metrics.macro_f1(counts)),
-            "f1": None if positive is None else float(metrics.class_f1(counts)[labels.index(positive)]),
+            "accuracy": float(metrics.ACCURACY.of_confusion(counts)),
+            "macro_f1": float(metrics.MACRO_F1.of_confusion(counts)),
+            "f1": None if positive is None else float(metrics.F1.of_confusion(counts, labels.index(positive))),
             "absent_labels": ", ".join(absent) or None,
         }
 

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from rumorray.choices import MOST_SEED, Metric, SplitKind
+from rumorray.choices import MOST_SEED, SplitKind
 from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
 from rumorray.enrich.augment import Augment
@@ -104,7 +104,7 @@ class Published(BaseModel):
     split: SplitKind = "published"
     history: History = "batch"
     deadline: DeadlineText = "all"
-    scores: dict[Metric, dict[str, dict[str, float]]]
+    scores: dict[str, dict[str, dict[str, float]]]
 
 
 class Grid(_Keys):

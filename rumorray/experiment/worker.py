@@ -44,7 +44,7 @@ def run_pack(
     for place, (fit, following) in enumerate(zip(pack.fits, [*pack.fits[1:], None], strict=True)):
         on_start(place)
         context = Context(fit.seed, pack.shape.device, store.home, fit.setup.inputs)
-        waiting.append(rows_of(fit, partial(outcome_of, fit, context=context), job, run_id))
+        waiting.append(rows_of(fit, partial(run_fold_of, fit, context=context), job, run_id))
         # Finished work does not wait in memory for a long fit that might crash the process.
         if following is None or time.monotonic() - last_flush + following.seconds > FLUSH_SECONDS:
             store.append([row for rows in waiting for row in rows])
@@ -55,7 +55,7 @@ def run_pack(
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldResult:
     """Of a fit on one fold."""
 
     predictions: dict[View, Predictions | UserError]
@@ -74,13 +74,13 @@ def trained(setup: Setup, context: Context, train: Corpus, dev: Corpus) -> Model
     return model
 
 
-def outcome_of(fit: Fit, fold_number: int, context: Context) -> Outcome:
+def run_fold_of(fit: Fit, fold_number: int, context: Context) -> FoldResult:
     """Where several workers train together, the first scores."""
     fold = folds_of(fit.setup.data, context.home)[fold_number]
     views = [] if context.rank else list(dict.fromkeys((score.cell.part, score.deadline) for score in fit.scores))
     predictions = evaluate(partial(trained, fit.setup, context), fold, views)
     details = provenance(context.device, torch.get_num_threads())
-    return Outcome(predictions, details | {"train_threads": len(fold.train)})
+    return FoldResult(predictions, details | {"train_threads": len(fold.train)})
 
 
 def dev_score(setup: Setup, seed: int, train: Corpus, dev: Corpus, shape: Shape, home: Location) -> float:
@@ -90,7 +90,7 @@ def dev_score(setup: Setup, seed: int, train: Corpus, dev: Corpus, shape: Shape,
     return float(predict(model, dev).scores(data.train.labels, data.test.positive)[data.test.metric])
 
 
-def rows_of(fit: Fit, run_fold: Callable[[int], Outcome], job: str, run_id: str) -> list[Row]:
+def rows_of(fit: Fit, run_fold: Callable[[int], FoldResult], job: str, run_id: str) -> list[Row]:
     """A row for each of the fit's scores, pooled over its folds, or saying why it failed."""
     try:
         outcomes = [run_fold(number) for number in range(FOLDS if fit.setup.data.split == "event-cv" else 1)]
@@ -109,7 +109,7 @@ def reported(error: Exception, subject: str) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _scored_row(score: Score, outcomes: list[Outcome], job: str, run_id: str) -> Row:
+def _scored_row(score: Score, outcomes: list[FoldResult], job: str, run_id: str) -> Row:
     data = score.setup.data
     folds = []
     for outcome in outcomes:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
-from rumorray.choices import Metric
-from rumorray.data.arrays import Floats
+from rumorray.data.arrays import Floats, Ints
 from rumorray.data.corpus import Corpus
 from rumorray.data.history import History
 from rumorray.models.spec import ModelSpec, Settings
@@ -22,7 +21,7 @@ class Task:
     labels: tuple[str, ...]
     positive: str | None = None
     history: History = "prior"
-    metric: Metric = "accuracy"  # by which it will be judged
+    metric: str = "accuracy"  # by which it will be judged
 
     @property
     def is_binary(self) -> bool:
@@ -32,6 +31,7 @@ class Task:
 
 class Model(ABC, Generic[SettingsT]):
     spec: ClassVar[ModelSpec] = ModelSpec()
+    shares_batches: ClassVar[bool] = False  # whether `fit` heeds `context.workers`
 
     def __init__(self, settings: SettingsT, task: Task) -> None:
         self.settings = settings
@@ -44,6 +44,15 @@ class Model(ABC, Generic[SettingsT]):
     @abstractmethod
     def predict_proba(self, unlabelled: Corpus) -> Floats:
         """A row for each thread, and a column for each of the task's labels."""
+
+    def out_of_fold(self) -> tuple[Ints, Floats]:
+        """If the spec offers them: some training threads' targets, and probabilities from fits that held those out."""
+        raise NotImplementedError
+
+    @property
+    def repeats_from_epochs(self) -> bool:
+        """Whether the epoch is all that dev chose, and `fit` heeds `context.epochs`. A refit can then learn dev too."""
+        return False
 
     @abstractmethod
     def save(self, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,9 +12,9 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rumorray.data import metrics
 from rumorray.data.arrays import Floats, Ints
 from rumorray.data.corpus import Corpus
+from rumorray.evaluation import metrics
 from rumorray.models.contract import Model, SettingsT
 from rumorray.models.state import load_state, save_state
 from rumorray.training import loop
@@ -31,6 +32,7 @@ class NetworkModel(Model[SettingsT], Generic[SettingsT, FeaturesT]):
 
     features_type: type[FeaturesT]
     scoring_batch_size = 256
+    shares_batches = True
 
     features: FeaturesT
     network: nn.Module
@@ -73,7 +75,12 @@ class NetworkModel(Model[SettingsT], Generic[SettingsT, FeaturesT]):
             loss=lambda rows: self.loss(batcher(rows), targets[torch.from_numpy(rows)]),
             dev_score=lambda: self._dev_score(dev),
         )
-        loop.train(self.network, objective, self.recipe(), context)
+        recipe = replace(self.recipe(), epochs=context.epochs, keep="last") if context.epochs else self.recipe()
+        loop.train(self.network, objective, recipe, context)
+
+    @property
+    def repeats_from_epochs(self) -> bool:
+        return not self.recipe().halve_after
 
     def predict_proba(self, unlabelled: Corpus) -> Floats:
         return self._logits(unlabelled).softmax(dim=1).numpy()
@@ -110,4 +117,4 @@ class NetworkModel(Model[SettingsT], Generic[SettingsT, FeaturesT]):
         if keep == "dev_loss":
             return -F.cross_entropy(logits, torch.tensor(dev.targets)).item()
         counts = metrics.confusion(dev.targets, logits.argmax(dim=1).numpy(), len(self.task.labels))
-        return float(metrics.accuracy(counts) if keep == "dev_accuracy" else metrics.macro_f1(counts))
+        return float((metrics.ACCURACY if keep == "dev_accuracy" else metrics.MACRO_F1).of_confusion(counts))

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,16 @@ def find_spec(name: str) -> ModelSpec:
         beside = Path(own_code.place_of(reference)).parent
         return replace(found, implementation=own_code.locate(found.implementation, beside))
     return replace(model_class(reference).spec, implementation=reference)
+
+
+def revisions(modules: Iterable[str]) -> dict[str, int]:
+    """Of the built-in models that these modules are part of."""
+    packages = {tuple(module.split(".")[:3]) for module in modules}
+    return {
+        name: find_spec(name).revision
+        for name, reference in MODELS.items()
+        if tuple(own_code.place_of(reference).split(".")[:3]) in packages
+    }
 
 
 def model_class(implementation: str) -> type[Model[Any]]:

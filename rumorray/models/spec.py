@@ -1,15 +1,13 @@
-"""What can be said of a model without importing it: its settings, its needs and its appetite."""
+"""What can be said of a model without importing it: its settings, its needs and its cost."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import pydantic
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rumorray.data.dataset import DatasetInfo, Field
-from rumorray.data.rumor_datasets import PSA_RELEASES
-from rumorray.data.vectors import store_vectors
 from rumorray.errors import invalid
 from rumorray.storage import Location
 
@@ -30,6 +28,16 @@ class Settings(BaseModel):
         """The time that these settings take, as a multiple of `Resources.seconds`."""
         return 1.0
 
+    @property
+    def quicker_setting(self) -> str | None:
+        """A KEY=VALUE that `train` suggests when it expects a long wait."""
+        return None
+
+    @property
+    def feature_use(self) -> Literal["never", "where present", "required"]:
+        """Of a model that needs or takes features. If they are required, posts that mostly lack them are refused."""
+        return "where present"
+
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         """Obtain what the model takes from outside, such as pretrained weights, and name each exact version.
 
@@ -37,20 +45,6 @@ class Settings(BaseModel):
         stored results. The fit finds the answer in `context.inputs`.
         """
         return {}
-
-
-class WordVectorSettings(Settings):
-    vectors: str = "random"  # or "release", or the path of a word2vec or GloVe text file
-    vector_size: PositiveInt = 300
-
-    def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
-        if self.vectors == "random":
-            return {}
-        return {"vectors": store_vectors(self.vectors, self.vector_size, dataset, home)}
-
-
-# Family settings for the datasets that the PSA release has vectors for.
-RELEASED_VECTORS: dict[str, dict[str, Any]] = {family: {"vectors": "release"} for family in PSA_RELEASES}
 
 
 @dataclass(frozen=True)
@@ -69,6 +63,7 @@ class Resources:
     cpus: int = 1
     gpus: float = 0.0  # the share of a GPU, where there is one
     seconds: float = 5.0  # a guess for 1,000 threads on a core, until the store holds a measurement
+    cached: bool = False  # whether nearly all of that time goes on work that further fits find in a cache
 
 
 @dataclass(frozen=True)
@@ -79,10 +74,12 @@ class ModelSpec:
     needs: frozenset[Field] = frozenset()
     takes: frozenset[Field] = frozenset()  # where a thread has them
     ignores: frozenset[Axis] = frozenset()
-    sets_threshold: bool = False  # for two labels, so that `train` need not choose one on dev
+    sets_threshold: bool = False  # has no effect; the code in users' saved models may pass it
     resources: Resources = field(default_factory=Resources)
     citation: str = ""
     implementation: str = ""  # "module:Class", for a spec that is not an attribute of its class
+    out_of_fold: bool = False  # whether the model offers such predictions, to choose a threshold by in place of dev
+    revision: int = 1  # of a built-in model: raised when its numbers change, which retires its stored results
 
     def guess_seconds(self, settings: Settings, dataset: DatasetInfo) -> float:
         """For one fit on one core."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rumorray.data import metrics
 from rumorray.data.arrays import Floats, Ints
+from rumorray.evaluation import metrics
 from rumorray.models.contract import Task
 
 EVEN = 0.5
@@ -31,10 +31,7 @@ def choose_threshold(probabilities: Floats, targets: Ints, task: Task) -> float 
     by_class = [np.sort(chances[(targets == positive) == wanted]) for wanted in (False, True)]
     below = np.stack([np.searchsorted(values, candidates) for values in by_class], axis=1)
     counts = np.stack([below, [len(values) for values in by_class] - below], axis=2)
-    scores = {
-        "accuracy": metrics.accuracy(counts),
-        "macro_f1": metrics.macro_f1(counts),
-        "f1": metrics.class_f1(counts)[:, 1],
-    }[task.metric]
+    metric = metrics.find(task.metric)
+    scores = (metric if isinstance(metric, metrics.LabelMetric) else metrics.F1).of_confusion(counts, 1)
     best = candidates[np.isclose(scores, scores.max(), rtol=0, atol=1e-12)]
     return float(best[np.abs(best - EVEN).argmin()])

@@ -11,7 +11,6 @@ from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.comparison import standings
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures, Scores
-from rumorray.choices import Metric
 from rumorray.models.registry import MODELS
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Table
@@ -29,7 +28,7 @@ class Board:
         self.ranked = list(self.standings)
         self.top = self.ranked[0]
         self.title = setting_title(self.top.cell)
-        self.metrics: list[Metric] = [self.top.metric, "macro_f1" if self.top.metric == "accuracy" else "accuracy"]
+        self.metrics: list[str] = [self.top.metric, "macro_f1" if self.top.metric == "accuracy" else "accuracy"]
         self.probe = _strongest_probe(self.top, audits)
 
     def block(self, *, drawn: bool, calibration_drawn: bool) -> Block:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rumorray.analysis.outcomes import SETTING, Outcome
-from rumorray.choices import Metric
 from rumorray.report.scores import USUAL, dataset_title, model_title, percent_within
 
 STALE_MARK = "†"
@@ -34,7 +33,7 @@ def by_model(outcomes: Iterable[Outcome], axis: str) -> list[dict[str, Outcome]]
     return list(models.values())
 
 
-def score_text(outcome: Outcome, metric: Metric | None = None) -> str:
+def score_text(outcome: Outcome, metric: str | None = None) -> str:
     found = outcome.interval(metric)
     return percent_within(found.estimate, found.low, found.high)
 

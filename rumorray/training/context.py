@@ -39,6 +39,7 @@ class Context:
     home: storage.Location = field(default_factory=storage.home)  # for caches that workers share
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `Settings.inputs` gave
     progress: Callable[[Epoch], None] | None = None
+    epochs: int | None = None  # in a refit: as many as dev chose before, which is not to be looked at again
     # Several workers share each batch, through torch's default process group.
     workers: int = 1
     rank: int = 0

@@ -13,9 +13,9 @@ from rumorray.data.arrays import Floats, Ints
 from rumorray.errors import UserError
 from rumorray.training.adam import Adam
 from rumorray.training.context import Context, Epoch
+from rumorray.training.data_parallel import DataParallel, SingleWorker
 from rumorray.training.recipe import Recipe
 from rumorray.training.state import BestEpoch, TrainingState
-from rumorray.training.team import Alone, Team
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Objective:
 
 def train(network: nn.Module, objective: Objective, recipe: Recipe, context: Context) -> None:
     """Leave the network with the weights that the recipe keeps."""
-    team = Team(network, context) if context.workers > 1 else Alone()
+    workers = DataParallel(network, context) if context.workers > 1 else SingleWorker()
     optimiser, best = Adam(network, recipe), BestEpoch(network, recipe)
     state, checkpoints = TrainingState(network, optimiser, best, context.device), context.checkpoints
     if checkpoints:
@@ -38,16 +38,16 @@ def train(network: nn.Module, objective: Objective, recipe: Recipe, context: Con
         for number in range(state.epochs + 1, recipe.epochs + 1):
             batches = objective.batches(np.random.default_rng([context.seed, number]))
             rates = best.rate_factor * _schedule(recipe, number, len(batches))
-            with team.epoch(number):
-                loss = _epoch(network, optimiser, objective, team, batches, rates.tolist())
+            with workers.epoch(number):
+                loss = _epoch(network, optimiser, objective, workers, batches, rates.tolist())
             checked = recipe.keep != "last" and number >= min(recipe.first_checked_epoch, recipe.epochs)
-            score = team.ask_leader(objective.dev_score) if checked else None
+            score = workers.from_rank_zero(objective.dev_score) if checked else None
             if context.progress:
                 context.progress(Epoch(number, recipe.epochs, loss, score))
             if score is not None and not best.worth_continuing(score):
                 break
             state.epochs = number
-            if checkpoints and number < recipe.epochs and team.ask_leader(checkpoints.is_due):
+            if checkpoints and number < recipe.epochs and workers.from_rank_zero(checkpoints.is_due):
                 checkpoints.save(state.write)
     best.restore()
 
@@ -60,14 +60,14 @@ def _epoch(
     network: nn.Module,
     optimiser: Adam,
     objective: Objective,
-    team: Alone | Team,
+    workers: SingleWorker | DataParallel,
     batches: list[Ints],
     rates: list[float],
 ) -> float:
     network.train()
     losses = []
     for rows, rate in zip(batches, rates, strict=True):
-        losses.append(team.backward(objective.loss, rows))
+        losses.append(workers.backward(objective.loss, rows))
         if optimiser.recipe.clip_norm:
             nn.utils.clip_grad_norm_(network.parameters(), optimiser.recipe.clip_norm, foreach=True)
         optimiser.step(rate)

@@ -11,6 +11,7 @@ from tests.analysis.worlds import WORLDS
 TEXTBOOK = {
     "accuracy": accuracy_score,
     "macro_f1": lambda *pair: f1_score(*pair, labels=[0, 1, 2], average="macro", zero_division=0),
+    "weighted_f1": lambda *pair: f1_score(*pair, average="weighted", zero_division=0),
     "f1": lambda *pair: f1_score(*pair, labels=[1], average="macro", zero_division=0),
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rumorray.data import metrics
+from rumorray.evaluation import metrics
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class World:
         """Each metric for both models, from so many events that it is all but exact."""
         targets, models, _ = self.draw(np.random.default_rng(1), 100_000, seeds=0)
         counts = np.stack([metrics.confusion(targets, predicted[0], self.classes) for predicted in models])
-        scores = {"accuracy": metrics.accuracy(counts), "macro_f1": metrics.macro_f1(counts)}
-        return scores | ({"f1": metrics.class_f1(counts)[:, 1]} if self.classes == 2 else {})
+        scores = {"accuracy": metrics.ACCURACY.of_confusion(counts), "macro_f1": metrics.MACRO_F1.of_confusion(counts)}
+        return scores | ({"f1": metrics.F1.of_confusion(counts, 1)} if self.classes == 2 else {})
 
 
 WORLDS = {

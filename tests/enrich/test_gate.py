@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rumorray.enrich.calls import Outcome, serve
+from rumorray.enrich.calls import Finished, serve
 from rumorray.enrich.gate import Gate
 from rumorray.enrich.services import Service
 from rumorray.errors import UserError
@@ -41,7 +41,7 @@ def test_a_cold_first_request_is_followed_by_an_unused_turn(items, expected):
             return super().wait(run, rate)
 
     work = SimpleNamespace(service=Service("X", "http://localhost", 1000), open=lambda: nullcontext(events.append))
-    assert list(serve(work, items, Recording(), "run")) == [Outcome(item) for item in items]
+    assert list(serve(work, items, Recording(), "run")) == [Finished(item) for item in items]
     assert events == expected
 
 

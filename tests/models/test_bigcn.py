@@ -7,6 +7,8 @@ from hypothesis import given
 from torch.nn import functional as F
 
 from rumorray.models.bigcn.graphs import Noise
+from rumorray.training.dropout import dropout as drop
+from rumorray.training.dropout import kept as survivors
 from tests.models import reply_trees
 from tests.models.reply_trees import gradients, new_model, untrained, worded_corpora
 from tests.oracles.bigcn import DenseBigcn, dense_batch, in_dense_layout
@@ -30,9 +32,9 @@ class Replay(torch.nn.Module):
     def forward(self, joined):
         kept = torch.zeros_like(joined, dtype=torch.bool)
         states, counts = kept.tensor_split([SIZES["hidden_size"]], dim=1)
-        states[:] = torch.from_numpy(self.noise.survivors(states.numel(), 0.5)).view_as(states)
+        states[:] = torch.from_numpy(survivors(states.numel(), 0.5, self.noise.rng.bit_generator)).view_as(states)
         present = joined[:, SIZES["hidden_size"] :] != 0
-        counts[present] = torch.from_numpy(self.noise.survivors(int(present.sum()), 0.5))
+        counts[present] = torch.from_numpy(survivors(int(present.sum()), 0.5, self.noise.rng.bit_generator))
         return 2 * joined * kept
 
 
@@ -70,7 +72,7 @@ def test_each_draw_keeps_four_fifths_of_each_threads_edges(demo):
 @pytest.mark.parametrize("dropout", [0, 0.1, 0.5, 0.9])
 def test_dropout_drops_its_share_and_keeps_the_mean(dropout):
     torch.manual_seed(0)
-    dropped = Noise().dropped(torch.ones(999, 1001), dropout)
+    dropped = drop(torch.ones(999, 1001), dropout)
     assert (dropped == 0).float().mean() == pytest.approx(dropout, abs=0.002)
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 

@@ -12,8 +12,8 @@ from rumorray.models.encoder import packed
 from rumorray.models.encoder.loading import load_encoder
 from rumorray.models.encoder.packed import PackedEncoder
 from rumorray.models.encoder.pretrained import locate, obtain
-from rumorray.models.encoder.savings import dropped
 from rumorray.models.encoder.spec import BERT, DISTILBERT, ROBERTA
+from rumorray.training.dropout import dropped
 from tests.tiny_encoders import tiny_encoder
 
 ARCHITECTURES = ["bert", "roberta", "xlm-roberta", "distilbert"]

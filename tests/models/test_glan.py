@@ -9,7 +9,7 @@ from rumorray.models.glan.model import Glan
 from rumorray.models.glan.network import GraphAttention
 from rumorray.models.glan.spec import GlanSettings
 from rumorray.testing import ModelContract
-from rumorray.training.slots import Slots
+from rumorray.training.padding import Padding
 from tests.helpers import MINUTE, corpus_of
 
 
@@ -22,7 +22,7 @@ def test_attention_on_a_neighbourhood_equals_attention_over_the_whole_graph():
     torch.manual_seed(0)
     layer, threads, users = GraphAttention(6, 2, 3, dropout=0), torch.randn(3, 6), torch.randn(4, 6)
     members, closeness = Ragged(np.array([0, 2, 3, 2]), np.array([0, 3, 3, 4])), torch.tensor([1, 0.5, 0.1, 0.2])
-    ours, _ = layer(threads, users[members.values], closeness, Slots.of(members, "cpu"))
+    ours, _ = layer(threads, users[members.values], closeness, Padding.of(members, "cpu"))
 
     edges = torch.eye(7)
     edges[members.row_of, 3 + members.values] = closeness

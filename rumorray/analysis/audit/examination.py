@@ -12,7 +12,7 @@ from rumorray.analysis.audit.keywords import Keywords
 from rumorray.analysis.audit.probe_findings import probe_findings
 from rumorray.analysis.audit.probes import probe_table
 from rumorray.analysis.audit.result import Audit
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.analysis.audit.wording import quoted
 from rumorray.analysis.intervals import FEWEST_EVENTS, interval
 from rumorray.choices import SplitKind
@@ -27,25 +27,25 @@ def examine(
     corpus: Corpus, info: DatasetInfo, split: SplitKind | None, split_seed: int, others: Mapping[str, pa.Array]
 ) -> Audit:
     """`others` holds the source texts of the datasets in which to look for copies."""
-    subject, division = Subject(corpus, info), divide(corpus, info, split, split_seed)
-    probes = probe_table(subject, division)
-    shared, duplicates = leaks.shared_events(subject, division), leaks.duplicates(subject, division)
-    overlaps, conflicts = leaks.overlaps(subject, division, others), labelling.conflicts(subject)
-    events, keywords = description.commonest_labels(subject, "event"), Keywords.of(subject)
+    audited, division = ThreadTable(corpus, info), divide(corpus, info, split, split_seed)
+    probes = probe_table(audited, division)
+    shared, duplicates = leaks.shared_events(audited, division), leaks.duplicates(audited, division)
+    overlaps, conflicts = leaks.overlaps(audited, division, others), labelling.conflicts(audited)
+    events, keywords = description.commonest_labels(audited, "event"), Keywords.of(audited)
     marked = keywords.of_events(events)
     telling, label_keywords = keywords.telling(marked), keywords.label_rows()
-    suspects = labelling.suspects(subject, keywords.phrases, telling)
+    suspects = labelling.suspects(audited, keywords.phrases, telling)
     leaked = shared["event"][(shared["part"] != "dev") & (shared["other_part"] == "train")]
     findings = [
-        *probe_findings(subject, probes),
-        *leak_findings.event_findings(subject, division, shared),
+        *probe_findings(audited, probes),
+        *leak_findings.event_findings(audited, division, shared),
         *leak_findings.duplicate_findings(division, duplicates),
-        *leak_findings.shift_findings(subject, division),
-        *leak_findings.overlap_findings(subject, overlaps),
-        *text_findings.event_keyword_findings(subject, telling, events_leak=bool(telling["event"].isin(leaked).any())),
+        *leak_findings.shift_findings(audited, division),
+        *leak_findings.overlap_findings(audited, overlaps),
+        *text_findings.event_keyword_findings(audited, telling, events_leak=bool(telling["event"].isin(leaked).any())),
         *text_findings.label_keyword_findings(keywords, label_keywords),
-        *text_findings.conflict_findings(subject, conflicts),
-        *text_findings.suspect_findings(subject, suspects),
+        *text_findings.conflict_findings(audited, conflicts),
+        *text_findings.suspect_findings(audited, suspects),
     ]
     parts = {name: len(rows) for fold in division.folds[:1] for name, rows in fold.items()}
     return Audit(
@@ -54,15 +54,15 @@ def examine(
         split=division.kind,
         split_seed=split_seed,
         findings=tuple(sorted(findings, key=lambda finding: -finding.weight)),
-        notes=(*division.notes, *_limits(subject, division)),
-        statistics=description.statistics(subject, events, parts),
+        notes=(*division.notes, *_limits(audited, division)),
+        statistics=description.statistics(audited, events, parts),
         probes=probes,
         events=events.head(_MOST_EVENTS).join(marked[["keyword", "keyword_threads"]]).fillna({"keyword_threads": 0}),
         event_sizes=description.event_sizes(events),
         keywords=pd.concat([keywords.event_rows(telling), label_keywords]),
-        collections=description.collections(subject),
-        propagation=description.propagation(subject),
-        tendencies=description.tendencies(subject),
+        collections=description.collections(audited),
+        propagation=description.propagation(audited),
+        tendencies=description.tendencies(audited),
         shared_events=shared.head(_MOST_ROWS),
         duplicates=duplicates.head(_MOST_ROWS),
         overlaps=overlaps,
@@ -71,16 +71,16 @@ def examine(
     )
 
 
-def _limits(subject: Subject, division: Division) -> Iterator[str]:
+def _limits(audited: ThreadTable, division: Division) -> Iterator[str]:
     """What a reader might take to have been ruled out, and was not."""
-    has_events = subject.threads["event"].notna().any()
+    has_events = audited.threads["event"].notna().any()
     if not has_events:
         yield "There are no events, so threads count as independent, and a story in two parts shows only by its copies."
     if not (division.trials and division.is_probed):
         return
     part, scored = division.scored_part, np.concatenate([test for _, test in division.trials])
-    targets, labels = subject.corpus.targets[scored], subject.corpus.labels
-    size = interval(targets, targets, subject.events[scored], len(labels))
+    targets, labels = audited.corpus.targets[scored], audited.corpus.labels
+    size = interval(targets, targets, audited.events[scored], len(labels))
     if size.too_few:
         amount = counted(size.events, "event" if has_events else "thread")
         unequal = f", as good as {size.effective_events:.1f} of equal size" if size.events >= FEWEST_EVENTS else ""

@@ -7,32 +7,32 @@ from scipy import sparse
 from rumorray.analysis.audit.leaks import paired
 from rumorray.analysis.audit.phrases import Phrases
 from rumorray.analysis.audit.significance import membership
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.data.arrays import Floats, Ints
 
 _UNLIKE = 0.25  # of the event's median similarity
 
 
-def conflicts(subject: Subject) -> pd.DataFrame:
+def conflicts(audited: ThreadTable) -> pd.DataFrame:
     """Each thread whose label is not the commonest among its copies, beside one whose label is."""
-    threads = subject.labelled[["label"]].assign(group=subject.copies[subject.labelled.index])
+    threads = audited.labelled[["label"]].assign(group=audited.copies[audited.labelled.index])
     threads = threads[threads["group"].duplicated(keep=False)]
     votes = threads.groupby(["group", "label"])["label"].transform("size")
     leaders = votes.groupby(threads["group"]).transform("idxmax").to_numpy(np.int64)
-    differing = subject.corpus.targets[threads.index] != subject.corpus.targets[leaders]
-    return paired(subject, threads.index.to_numpy()[differing], leaders[differing])
+    differing = audited.corpus.targets[threads.index] != audited.corpus.targets[leaders]
+    return paired(audited, threads.index.to_numpy()[differing], leaders[differing])
 
 
-def suspects(subject: Subject, phrases: Phrases, telling: pd.DataFrame) -> pd.DataFrame:
+def suspects(audited: ThreadTable, phrases: Phrases, telling: pd.DataFrame) -> pd.DataFrame:
     """In events with a keyword and one label, the threads with that label that share little with the others."""
-    event_of = pd.Index(telling["event"]).get_indexer(pd.Index(subject.labelled["event"]))
+    event_of = pd.Index(telling["event"]).get_indexer(pd.Index(audited.labelled["event"]))
     rows = np.flatnonzero((event_of >= 0) & (np.diff(phrases.present.indptr) > 0))
     if not len(rows):
         return pd.DataFrame()
     events = event_of[rows]
-    rarity = np.log(len(subject.labelled) / phrases.counts[: len(phrases.words)]).astype(np.float32)
+    rarity = np.log(len(audited.labelled) / phrases.counts[: len(phrases.words)]).astype(np.float32)
     vectors = phrases.present[rows][:, : len(phrases.words)] @ sparse.diags_array(rarity)
-    threads = subject.labelled.iloc[rows].assign(similarity=_similarity_to_others(vectors, events))
+    threads = audited.labelled.iloc[rows].assign(similarity=_similarity_to_others(vectors, events))
     threads["usual_similarity"] = threads.groupby(events)["similarity"].transform("median")
     threads["likeness"] = threads["similarity"] / threads["usual_similarity"]
     unlike = threads[threads["likeness"] < _UNLIKE].merge(telling[["event", "label", "keyword"]])

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rumorray.analysis.audit.clues import missing
 from rumorray.analysis.audit.division import Division
+from rumorray.analysis.audit.probe_inputs import missing
 from rumorray.analysis.audit.probes import looked_up
 from rumorray.analysis.audit.result import Finding
 from rumorray.analysis.audit.significance import FALSE_ALARM_RATE, tail_bound
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.analysis.audit.wording import finding, first_few, headway, quoted
 from rumorray.data.arrays import Ints, Mask
 from rumorray.data.splits import TEST_PARTS
@@ -21,7 +21,7 @@ _DEV_HARM = 0.25  # a leak that touches dev misleads choices, and does not teach
 _LEAST_SHIFT = 0.5
 
 
-def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -> Iterator[Finding]:
+def event_findings(audited: ThreadTable, division: Division, shared: pd.DataFrame) -> Iterator[Finding]:
     if shared.empty:
         return
     weights, sentences = {}, {}
@@ -36,7 +36,7 @@ def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -
             f"{', ...' if len(events) > 3 else ''})."
         )
     if (scored := (division.scored_part, "train")) in weights and division.is_probed:
-        accuracy, chance = _recalled(subject, division)
+        accuracy, chance = _recalled(audited, division)
         # Where events say little of the label, sharing them does less harm.
         weights[scored] *= max(headway(accuracy, chance), 0.1)
         sentences[scored] += f" Looking up their labels in train scores {accuracy:.1%}, where chance is {chance:.1%}."
@@ -52,10 +52,10 @@ def event_findings(subject: Subject, division: Division, shared: pd.DataFrame) -
     )
 
 
-def _recalled(subject: Subject, division: Division) -> tuple[float, float]:
+def _recalled(audited: ThreadTable, division: Division) -> tuple[float, float]:
     """The accuracy of knowing nothing but the training events' labels, and that of the commonest label."""
-    (train, test), targets = division.trials[0], subject.corpus.targets
-    shares = looked_up(subject.events[train], targets[train], subject.events[test], len(subject.corpus.labels))
+    (train, test), targets = division.trials[0], audited.corpus.targets
+    shares = looked_up(audited.events[train], targets[train], audited.events[test], len(audited.corpus.labels))
     return float((shares.argmax(axis=1) == targets[test]).mean()), np.bincount(targets[test]).max() / len(test)
 
 
@@ -84,12 +84,12 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
         )
 
 
-def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
-    gaps, shifts, train_rows = missing(subject), [], division.threads_in("train")
+def shift_findings(audited: ThreadTable, division: Division) -> Iterator[Finding]:
+    gaps, shifts, train_rows = missing(audited), [], division.threads_in("train")
     for part in TEST_PARTS:
         if len(rows := division.threads_in(part)):
             here, train = gaps.iloc[rows].mean(), gaps.iloc[train_rows].mean()
-            real = _unlike_by_event(subject, gaps, rows, train_rows)
+            real = _unlike_by_event(audited, gaps, rows, train_rows)
             shifted = (here - train).abs()[real].loc[lambda shift: shift >= _LEAST_SHIFT].sort_values(ascending=False)
             shifts += [(shifted[name], part, name, here[name], train[name]) for name in shifted.index]
     if shifts:
@@ -106,16 +106,16 @@ def shift_findings(subject: Subject, division: Division) -> Iterator[Finding]:
         )
 
 
-def _unlike_by_event(subject: Subject, gaps: pd.DataFrame, rows: Ints, other_rows: Ints) -> Mask:
-    """For each field, whether dealing the events of both parts at random would hardly make them differ so much."""
-    here, other = (gaps.iloc[each].groupby(subject.events[each]).mean().to_numpy(float) for each in (rows, other_rows))
+def _unlike_by_event(audited: ThreadTable, gaps: pd.DataFrame, rows: Ints, other_rows: Ints) -> Mask:
+    """For each field, whether reassigning the events of both parts at random would hardly make them differ so much."""
+    here, other = (gaps.iloc[each].groupby(audited.events[each]).mean().to_numpy(float) for each in (rows, other_rows))
     hits, usual = here.sum(axis=0), np.concatenate([here, other]).mean(axis=0)
     events = np.full_like(hits, len(here))
     luck = np.minimum(tail_bound(hits, events, usual), tail_bound(events - hits, events, 1 - usual))
     return np.asarray(luck * 2 * gaps.shape[1] <= FALSE_ALARM_RATE)
 
 
-def overlap_findings(subject: Subject, overlaps: pd.DataFrame) -> Iterator[Finding]:
+def overlap_findings(audited: ThreadTable, overlaps: pd.DataFrame) -> Iterator[Finding]:
     if len(overlaps):
         rows = overlaps.to_dict("records")
         places = first_few(
@@ -123,9 +123,9 @@ def overlap_findings(subject: Subject, overlaps: pd.DataFrame) -> Iterator[Findi
         )
         yield finding(
             "overlaps",
-            0.04 * rows[0]["threads"] / len(subject.threads),
+            0.04 * rows[0]["threads"] / len(audited.threads),
             "Some texts are also in other datasets",
-            f"Of these {len(subject.threads):,} threads, there are copies of {places}.",
+            f"Of these {len(audited.threads):,} threads, there are copies of {places}.",
             "Before training on one dataset and testing on another, remove what they share. "
             "A job's `transfer` removes shared events and ids.",
         )

@@ -7,13 +7,13 @@ import pandas as pd
 import pyarrow as pa
 
 from rumorray.analysis.audit.division import Division
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.data.arrays import Ints, offsets_of, positions_in
 from rumorray.data.similar import duplicate_groups
 
 
-def shared_events(subject: Subject, division: Division) -> pd.DataFrame:
-    events = subject.threads["event"]
+def shared_events(audited: ThreadTable, division: Division) -> pd.DataFrame:
+    events = audited.threads["event"]
     tables = [pd.DataFrame(columns=["event", "threads", "other_threads", "part", "other_part"])]
     for (part, other_part), folds in division.pairs().items():
         for rows, other_rows in folds:
@@ -26,34 +26,34 @@ def shared_events(subject: Subject, division: Division) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def duplicates(subject: Subject, division: Division) -> pd.DataFrame:
+def duplicates(audited: ThreadTable, division: Division) -> pd.DataFrame:
     """A row for each held-out thread and each part that has a copy of it: an exact one, where there is one."""
-    tables = [paired(subject, np.arange(0), np.arange(0)).assign(part="", other_part="")]
+    tables = [paired(audited, np.arange(0), np.arange(0)).assign(part="", other_part="")]
     for (part, other_part), folds in division.pairs().items():
         for rows, other_rows in folds:
-            near = positions_in(pa.array(subject.copies[rows]), pa.array(subject.copies[other_rows]))
-            exact = positions_in(subject.texts.take(rows), subject.texts.take(other_rows))
+            near = positions_in(pa.array(audited.copies[rows]), pa.array(audited.copies[other_rows]))
+            exact = positions_in(audited.texts.take(rows), audited.texts.take(other_rows))
             matches = other_rows[np.where(exact >= 0, exact, near)[near >= 0]]
-            tables.append(paired(subject, rows[near >= 0], matches).assign(part=part, other_part=other_part))
+            tables.append(paired(audited, rows[near >= 0], matches).assign(part=part, other_part=other_part))
     return pd.concat(tables)
 
 
-def paired(subject: Subject, rows: Ints, other_rows: Ints) -> pd.DataFrame:
+def paired(audited: ThreadTable, rows: Ints, other_rows: Ints) -> pd.DataFrame:
     """Those threads side by side with their copies."""
-    columns = subject.threads[["id", "label", "text"]]
+    columns = audited.threads[["id", "label", "text"]]
     one, other = (columns.iloc[chosen].reset_index(drop=True) for chosen in (rows, other_rows))
     return one.join(other.add_prefix("other_")).assign(exact=one["text"] == other["text"])
 
 
-def overlaps(subject: Subject, division: Division, others: Mapping[str, pa.Array]) -> pd.DataFrame:
+def overlaps(audited: ThreadTable, division: Division, others: Mapping[str, pa.Array]) -> pd.DataFrame:
     """For each other dataset, given by its source texts, how many of these threads have a copy there."""
-    texts = [subject.texts, *others.values()]
+    texts = [audited.texts, *others.values()]
     ends = offsets_of(np.array([len(each) for each in texts]))[1:-1]
-    own, *groups = np.split(duplicate_groups(pa.chunked_array(texts)) if others else subject.copies, ends)
+    own, *groups = np.split(duplicate_groups(pa.chunked_array(texts)) if others else audited.copies, ends)
     rows = []
     for (name, other_texts), other_groups in zip(others.items(), groups, strict=True):
-        copied = np.isin(own, other_groups) & subject.texts.is_valid().to_numpy(zero_copy_only=False)
-        exact = positions_in(subject.texts.filter(copied), other_texts) >= 0
+        copied = np.isin(own, other_groups) & audited.texts.is_valid().to_numpy(zero_copy_only=False)
+        exact = positions_in(audited.texts.filter(copied), other_texts) >= 0
         rows.append((name, copied.sum(), exact.sum(), copied[division.threads_in("test")].sum()))
     table = pd.DataFrame(rows, columns=["dataset", "threads", "exact", "test_threads"])
     return table[table["threads"] > 0].sort_values("threads", ascending=False, kind="stable")

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from rumorray.analysis.audit.clues import missing, post_counts
 from rumorray.analysis.audit.description import commonest_labels, purity
+from rumorray.analysis.audit.probe_inputs import missing, post_counts
 from rumorray.analysis.audit.result import Finding
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.analysis.audit.wording import INDIRECT, finding, headway, quoted
 
 
@@ -17,7 +17,7 @@ from rumorray.analysis.audit.wording import INDIRECT, finding, headway, quoted
 class _Shortcut:
     probes: tuple[str, ...]
     seen: str
-    pattern: Callable[[Subject], str]  # what in the data the probe is picking up
+    pattern: Callable[[ThreadTable], str]  # what in the data the probe is picking up
     advice: str
     harm: float = 1.0
 
@@ -26,34 +26,34 @@ def _ends(by_label: pd.Series) -> list[tuple[object, float]]:
     return [(by_label.idxmin(), by_label.min()), (by_label.idxmax(), by_label.max())]
 
 
-def _extremes(subject: Subject, values: pd.Series, what: str, worded: Callable[[float], str]) -> str:
-    medians = values.groupby(subject.threads["label"]).median().dropna()
+def _extremes(audited: ThreadTable, values: pd.Series, what: str, worded: Callable[[float], str]) -> str:
+    medians = values.groupby(audited.threads["label"]).median().dropna()
     if medians.empty or worded(medians.min()) == worded(medians.max()):
         return ""
     low, high = (f"{worded(median)} for {quoted(label)}" for label, median in _ends(medians))
     return f"The median {what} runs from {low} to {high}."
 
 
-def _dates(subject: Subject) -> str:
-    return _extremes(subject, subject.threads["date"], "date", lambda ms: str(pd.Timestamp(int(ms), unit="ms").date()))
+def _dates(audited: ThreadTable) -> str:
+    return _extremes(audited, audited.threads["date"], "date", lambda ms: str(pd.Timestamp(int(ms), unit="ms").date()))
 
 
-def _post_counts(subject: Subject) -> str:
-    return _extremes(subject, post_counts(subject.threads["publisher"]), "number of posts", "{:,.0f}".format)
+def _post_counts(audited: ThreadTable) -> str:
+    return _extremes(audited, post_counts(audited.threads["publisher"]), "number of posts", "{:,.0f}".format)
 
 
-def _spread(subject: Subject) -> str:
-    counts = _extremes(subject, subject.threads["interactions"], "number of interactions", "{:,.0f}".format)
-    return f"{counts} {_extremes(subject, subject.threads['hours'], 'time range', '{:,.1f} hours'.format)}".strip()
+def _spread(audited: ThreadTable) -> str:
+    counts = _extremes(audited, audited.threads["interactions"], "number of interactions", "{:,.0f}".format)
+    return f"{counts} {_extremes(audited, audited.threads['hours'], 'time range', '{:,.1f} hours'.format)}".strip()
 
 
-def _publishers(subject: Subject) -> str:
-    share = purity(commonest_labels(subject, "publisher"))
+def _publishers(audited: ThreadTable) -> str:
+    share = purity(commonest_labels(audited, "publisher"))
     return f"Of the threads of publishers with several, {share:.0%} carry their commonest label." if share else ""
 
 
-def _collections(subject: Subject) -> str:
-    purest = commonest_labels(subject, "collection").nlargest(2, ["purity", "threads"]).to_dict("records")
+def _collections(audited: ThreadTable) -> str:
+    purest = commonest_labels(audited, "collection").nlargest(2, ["purity", "threads"]).to_dict("records")
     return " ".join(
         f"Of {row['threads']:,} threads from {quoted(row['collection'])}, "
         f"{row['with_label']:,} are {quoted(row['label'])}."
@@ -61,8 +61,8 @@ def _collections(subject: Subject) -> str:
     )
 
 
-def _gaps(subject: Subject) -> str:
-    shares = missing(subject).groupby(subject.threads["label"]).mean()
+def _gaps(audited: ThreadTable) -> str:
+    shares = missing(audited).groupby(audited.threads["label"]).mean()
     column = shares[(shares.max() - shares.min()).idxmax()]
     least, most = (f"{share:.0%} of {quoted(label)}" for label, share in _ends(column))
     return f"The {column.name} is missing for {most} threads and {least} ones."
@@ -117,14 +117,14 @@ _SHORTCUTS = (
 )
 
 
-def probe_findings(subject: Subject, probes: pd.DataFrame) -> Iterator[Finding]:
+def probe_findings(audited: ThreadTable, probes: pd.DataFrame) -> Iterator[Finding]:
     found = [probe for probe in probes.to_dict("records") if probe["shortcut"]]
     for shortcut in _SHORTCUTS:
-        if alike := [_finding(subject, shortcut, probe) for probe in found if probe["name"] in shortcut.probes]:
+        if alike := [_finding(audited, shortcut, probe) for probe in found if probe["name"] in shortcut.probes]:
             yield max(alike, key=lambda each: each.weight)
 
 
-def _finding(subject: Subject, shortcut: _Shortcut, probe: dict[Any, Any]) -> Finding:
+def _finding(audited: ThreadTable, shortcut: _Shortcut, probe: dict[Any, Any]) -> Finding:
     lead = headway(probe["accuracy"], probe["chance"])
     # Worth less, as it raises a rare label's recall at some cost in accuracy.
     balanced_lead = headway(probe["balanced_accuracy"], probe["balanced_chance"]) / 2
@@ -142,7 +142,7 @@ def _finding(subject: Subject, shortcut: _Shortcut, probe: dict[Any, Any]) -> Fi
         )
     evidence = (
         f"A model that sees only the {probe['title']} gets {score}. "
-        f"Tried on the whole dataset, its lead is not luck (p = {probe['p_value']:.1g}). {shortcut.pattern(subject)}"
+        f"Tried on the whole dataset, its lead is not luck (p = {probe['p_value']:.1g}). {shortcut.pattern(audited)}"
     )
     weight, title = shortcut.harm * max(lead, balanced_lead), f"{shortcut.seen} {verb} the label"
     return finding(shortcut.probes[0], weight, title, evidence.strip(), shortcut.advice)

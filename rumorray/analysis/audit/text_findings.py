@@ -6,7 +6,7 @@ import pandas as pd
 
 from rumorray.analysis.audit.keywords import Keywords
 from rumorray.analysis.audit.result import Finding
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.analysis.audit.wording import INDIRECT, finding, first_few, quoted
 from rumorray.wording import counted
 
@@ -15,8 +15,8 @@ _NEAR_CERTAIN, _LEAST_SHARE_OF_LABEL = 0.85, 0.1
 _LEAST_SHARE_OF_THREADS = 0.01
 
 
-def event_keyword_findings(subject: Subject, telling: pd.DataFrame, *, events_leak: bool) -> Iterator[Finding]:
-    share = telling["threads"].sum() / max(len(subject.labelled), 1)
+def event_keyword_findings(audited: ThreadTable, telling: pd.DataFrame, *, events_leak: bool) -> Iterator[Finding]:
+    share = telling["threads"].sum() / max(len(audited.labelled), 1)
     if share < _LEAST_SHARE_OF_THREADS:
         return
     examples = first_few(
@@ -36,7 +36,7 @@ def event_keyword_findings(subject: Subject, telling: pd.DataFrame, *, events_le
 
 
 def label_keyword_findings(keywords: Keywords, rows: pd.DataFrame) -> Iterator[Finding]:
-    labelled = keywords.subject.labelled
+    labelled = keywords.audited.labelled
     of_label = rows["with_label"] / rows["label"].map(labelled["label"].value_counts())
     strong = rows[(rows["lift"] >= _NEAR_CERTAIN) & (of_label >= _LEAST_SHARE_OF_LABEL)]
     if strong.empty:
@@ -56,11 +56,11 @@ def label_keyword_findings(keywords: Keywords, rows: pd.DataFrame) -> Iterator[F
     )
 
 
-def conflict_findings(subject: Subject, conflicts: pd.DataFrame) -> Iterator[Finding]:
+def conflict_findings(audited: ThreadTable, conflicts: pd.DataFrame) -> Iterator[Finding]:
     for example in conflicts.sort_values("exact", ascending=False, kind="stable").head(1).to_dict("records"):
         yield finding(
             "conflicts",
-            2 * len(conflicts) / max(len(subject.labelled), 2 * len(conflicts)),
+            2 * len(conflicts) / max(len(audited.labelled), 2 * len(conflicts)),
             "Copies of a text have different labels",
             f"The label of {counted(len(conflicts), 'thread')} differs from that of a copy "
             f"({conflicts['exact'].sum():,} word for word). For example {example['id']} is {quoted(example['label'])} "
@@ -69,11 +69,11 @@ def conflict_findings(subject: Subject, conflicts: pd.DataFrame) -> Iterator[Fin
         )
 
 
-def suspect_findings(subject: Subject, suspects: pd.DataFrame) -> Iterator[Finding]:
+def suspect_findings(audited: ThreadTable, suspects: pd.DataFrame) -> Iterator[Finding]:
     for example in suspects.head(1).to_dict("records"):
         yield finding(
             "suspects",
-            len(suspects) / len(subject.labelled),
+            len(suspects) / len(audited.labelled),
             "Some threads may have taken their label from the wrong event",
             f"Labels follow events, and {counted(len(suspects), 'thread')} had few words in common with the rest of "
             f"theirs. For example {example['id']}, {quoted(example['label'])} in {quoted(example['event'])}: "

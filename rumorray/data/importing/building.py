@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, describe
 from rumorray.data.importing import values
@@ -15,6 +14,7 @@ from rumorray.data.rumor_datasets import LABELS
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.similar import story_groups
 from rumorray.errors import UserError, unknown
+from rumorray.evaluation import metrics
 from rumorray.wording import some
 
 MOST_LABELS = 1_000
@@ -22,7 +22,7 @@ _PLAIN_POSITIVES = {("0", "1"): "1", ("no", "yes"): "yes"}  # not "true": a dete
 
 
 def build_dataset(
-    found: Findings, name: str, source: str, *, positive: str | None, metric: Metric | None, infer_events: bool
+    found: Findings, name: str, source: str, *, positive: str | None, metric: str | None, infer_events: bool
 ) -> tuple[Corpus, DatasetInfo]:
     if not len(found.posts):
         first = f" Row {found.left_out[0].row} {found.left_out[0].reason}." if found.left_out else ""
@@ -32,15 +32,14 @@ def build_dataset(
     note = found.export or ExportNote(metric=found.metric)
     labels, usual_positive = _label_set(labels_in_use(corpus), note)
     positive = usual_positive if positive is None else _positive(positive, labels)
-    if metric == "f1" and positive is None:
-        raise UserError("The metric f1 is that of the positive class. Name it with --positive.")
+    metric = metric or (note.metric if metrics.applies(note.metric, positive) else "accuracy")
+    metrics.check(metric, positive)
     posts, events = corpus.posts, "inferred" if note.events_inferred else "given"
     if not corpus.has("event").any():
         events = "inferred" if infer_events and found.may_infer_events else "none"
         if events == "inferred":
             posts = with_columns(posts, event=_inferred_events(corpus))
     corpus = Corpus(posts, labels)
-    metric = metric or ("accuracy" if note.metric == "f1" and positive is None else note.metric)
     origin = found.layout.to_origin() | {"events": events}
     return corpus, describe(corpus, name, family=note.family, positive=positive, metric=metric, origin=origin)
 

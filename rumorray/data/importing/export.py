@@ -11,7 +11,6 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
-from rumorray.choices import Metric
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.importing.cells import BLOCK_ROWS, strings_of_array
@@ -33,7 +32,7 @@ class ExportNote(BaseModel):
     labels: tuple[str, ...] = ()
     labels_in_use: tuple[str, ...] = ()  # if the table has others by now, `labels` and `positive` no longer hold
     positive: str | None = None
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"
     family: str | None = None
     features: dict[str, FeatureType] = {}
     events_inferred: bool = False

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from rumorray.choices import Metric
 from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.export import ExportNote
 from rumorray.data.importing.layout import Layout
@@ -18,4 +17,4 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     export: ExportNote | None = None
     may_infer_events: bool = True
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rumorray.choices import Metric
 from rumorray.data.arrays import positions_in
 from rumorray.data.claim_datasets import SUBTASKS
 from rumorray.data.importing import values
@@ -74,7 +73,7 @@ def _checkthat(path: Path) -> Findings:
     rounded = tweets.filter(values.are_rounded(tweets)).to_pylist()
     notes = [f"Ids rounded by a spreadsheet, so never merged or looked up: {some(rounded)}"] if rounded else []
     tasks = [task for task in SUBTASKS.values() if task.stem.lower() in path.name.lower()]
-    metric: Metric = tasks[0].metric if tasks else "accuracy"
+    metric: str = tasks[0].metric if tasks else "accuracy"
     return _folded(Findings(posts, notes=notes, may_infer_events=False, metric=metric))
 
 

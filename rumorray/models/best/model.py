@@ -11,7 +11,7 @@ import numpy as np
 
 from rumorray.data.arrays import Floats, Ints, Mask
 from rumorray.data.corpus import Corpus
-from rumorray.data.dealing import deal
+from rumorray.data.stratified import stratified_group_split
 from rumorray.errors import UserError
 from rumorray.models.best import stance
 from rumorray.models.best.blend import Blend
@@ -155,7 +155,7 @@ def _texts(threads: Corpus, aspect: Aspect) -> Texts:
 def _folds(train: Corpus, rng: np.random.Generator) -> Iterator[Mask]:
     """By event, unless there is only one."""
     groups: Ints = train.events if train.events.any() else np.arange(len(train))
-    parts = deal(groups, train.targets, [1] * min(_FOLDS, groups.max() + 1), rng)
+    parts = stratified_group_split(groups, train.targets, [1] * min(_FOLDS, groups.max() + 1), rng)
     return (parts == number for number in np.unique(parts))
 
 

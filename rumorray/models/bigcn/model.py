@@ -16,6 +16,7 @@ from rumorray.models.bigcn.spec import BigcnSettings
 from rumorray.models.network import Batcher, NetworkModel
 from rumorray.training.batches import ThreadBatch, ThreadBatcher, Vocabularies
 from rumorray.training.context import Context
+from rumorray.training.dropout import dropout
 from rumorray.training.recipe import Recipe
 from rumorray.training.sparse import sparse_matmul
 
@@ -43,7 +44,7 @@ class Branch(nn.Module):
     def _messages(self, states: Tensor, batch: ThreadBatch, noise: Noise | None) -> Tensor:
         """The second layer's weight times each post's state and its source's counts."""
         if noise:
-            states = noise.dropped(states, self.settings.dropout)
+            states = dropout(states, self.settings.dropout, noise.rng.bit_generator)
             counts = noise.thinned(batch.counts[batch.sources[batch.thread_of]], self.settings.dropout)
             from_source = sparse_matmul(counts, self.second_for_source)
         else:

@@ -65,7 +65,7 @@ class Encoder(nn.Module):
 
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:
-        """A promise that, within the block, gradients are wanted for texts of these tokens alone."""
+        """Within the block, train only the embedding rows of these tokens."""
         yield
 
     def on_device(self, numbers: Ints | Mask) -> Tensor:

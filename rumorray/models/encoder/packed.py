@@ -14,9 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from rumorray.data.arrays import Ints, Ragged
+from rumorray.models.encoder.embedding_rows import TrainableRows
 from rumorray.models.encoder.loading import Transformer
 from rumorray.models.encoder.network import Encoder, real_positions
-from rumorray.models.encoder.savings import SeenRows, dropped, keeping_freed_memory
+from rumorray.training.allocator import keeping_freed_memory
+from rumorray.training.dropout import dropped
 
 
 @dataclass(frozen=True)
@@ -60,15 +62,15 @@ _LAYOUTS = {"bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT, "distilbert":
 class _Grid:
     """Where the packed tokens stand among texts by positions."""
 
-    slots: Tensor  # of each token, in the flattened grid
-    tokens: Tensor  # of each slot; padding repeats a token, to no effect
+    positions: Tensor  # of each token, in the flattened grid
+    tokens: Tensor  # of each position; padding repeats a token, to no effect
     bias: Tensor  # texts by positions: 0 for a token, and minus infinity for padding
 
-    def spread(self, packed: Tensor) -> Tensor:
+    def pad(self, packed: Tensor) -> Tensor:
         return packed.index_select(0, self.tokens).view(*self.bias.shape, -1)
 
-    def gather(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.slots)
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.positions)
 
 
 class PackedEncoder(Encoder):
@@ -83,14 +85,16 @@ class PackedEncoder(Encoder):
         grid, states = self._grid(tokens), self._embed(tokens)
         for layer in layers:
             states = _feed_forward(layer, states, _attend(layer, states, grid, heads))
-        states = grid.spread(states)
+        states = grid.pad(states)
         summaries = _feed_forward(last, states[:, 0], _attend_from_first(last, states, grid, heads))
         return summaries if self.new_pooler else self.transformer.pooler(summaries[:, None])
 
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:
         embeddings = self.transformer.embeddings
-        embeddings.word_embeddings = seen = SeenRows(embeddings.word_embeddings, torch.from_numpy(np.unique(tokens)))
+        embeddings.word_embeddings = seen = TrainableRows(
+            embeddings.word_embeddings, torch.from_numpy(np.unique(tokens))
+        )
         try:
             with keeping_freed_memory():
                 yield
@@ -114,12 +118,12 @@ class PackedEncoder(Encoder):
 
 def _attend(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -> Tensor:
     queries, keys, values = (
-        grid.spread(project(states)).unflatten(2, (heads, -1)).transpose(1, 2)
+        grid.pad(project(states)).unflatten(2, (heads, -1)).transpose(1, 2)
         for project in (layer.query, layer.key, layer.value)
     )
     scores = torch.add(grid.bias[:, None, None], queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
     attended = dropped(scores.softmax(dim=-1), layer.attention_dropout) @ values
-    return grid.gather(attended.transpose(1, 2)).flatten(1)
+    return grid.unpad(attended.transpose(1, 2)).flatten(1)
 
 
 def _attend_from_first(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -> Tensor:

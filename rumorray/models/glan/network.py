@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from rumorray.data.arrays import Floats, Ragged
 from rumorray.models.glan.spec import GlanSettings
-from rumorray.training.slots import Slots, masked_softmax
+from rumorray.training.padding import Padding, masked_softmax
 from rumorray.training.text_cnn import TextCnn
 from rumorray.training.word_table import WordTable
 
@@ -41,16 +41,16 @@ class LocalAttention(nn.Module):
         self.gate = nn.Linear(2 * size, 1)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, sources: Tensor, replies: Tensor, slots: Slots) -> Tensor:
-        heads = slots.spread(self.query_key_value(replies)).unflatten(2, (3, _REPLY_HEADS, _REPLY_HEAD_SIZE))
+    def forward(self, sources: Tensor, replies: Tensor, padding: Padding) -> Tensor:
+        heads = padding.pad(self.query_key_value(replies)).unflatten(2, (3, _REPLY_HEADS, _REPLY_HEAD_SIZE))
         query, key, value = heads.permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, slots.filled[:, None, None])
-        replies = replies + self.merge_heads(attended.transpose(1, 2).flatten(2)[slots.filled])
+        attended = F.scaled_dot_product_attention(query, key, value, padding.mask[:, None, None])
+        replies = replies + self.merge_heads(attended.transpose(1, 2).flatten(2)[padding.mask])
         replies = self.refine(replies + self.feed_forward(replies))
 
-        hidden = F.relu(self.score_source(sources)[:, None] + slots.spread(self.score_reply(replies)))
-        weights = self.dropout(masked_softmax(self.score(hidden), slots.filled))
-        discussion = (weights * slots.spread(replies)).sum(dim=1)
+        hidden = F.relu(self.score_source(sources)[:, None] + padding.pad(self.score_reply(replies)))
+        weights = self.dropout(masked_softmax(self.score(hidden), padding.mask))
+        discussion = (weights * padding.pad(replies)).sum(dim=1)
         gate = self.gate(torch.cat([sources, discussion], dim=1)).sigmoid()
         return torch.lerp(discussion, sources, gate)
 
@@ -65,14 +65,14 @@ class GraphAttention(nn.Module):
         self.bias = nn.Parameter(torch.zeros(heads * size))
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, threads: Tensor, users: Tensor, closeness: Tensor, slots: Slots) -> tuple[Tensor, Tensor]:
+    def forward(self, threads: Tensor, users: Tensor, closeness: Tensor, padding: Padding) -> tuple[Tensor, Tensor]:
         """The threads' and the users' new vectors."""
         threads, users = threads @ self.weight, users @ self.weight
-        senders = torch.cat([threads[:, None], slots.spread(users)], dim=1).unflatten(2, self.attention.shape)
+        senders = torch.cat([threads[:, None], padding.pad(users)], dim=1).unflatten(2, self.attention.shape)
         scores = (senders * self.attention).sum(dim=3)
-        edge_weights = F.pad(slots.spread(closeness[:, None]), (0, 0, 1, 0), value=1.0)
+        edge_weights = F.pad(padding.pad(closeness[:, None]), (0, 0, 1, 0), value=1.0)
         logits = F.leaky_relu(edge_weights * (scores[:, :1] + scores), 0.4)
-        weights = self.dropout(masked_softmax(logits, F.pad(slots.filled, (1, 0), value=True)))
+        weights = self.dropout(masked_softmax(logits, F.pad(padding.mask, (1, 0), value=True)))
         return (weights[..., None] * senders).sum(dim=1).flatten(1) + self.bias, users + self.bias
 
 
@@ -99,7 +99,7 @@ class GlanNetwork(nn.Module):
         source_words, reply_words = words.split([len(batch.sources.values), len(batch.reply_words.values)])
         sources = self.dropout(self.read_source(source_words, batch.sources.lengths))
         replies = self.dropout(self.read_reply(reply_words, batch.reply_words.lengths))
-        local = self.local(sources, replies, Slots.of(batch.replies, words.device))
+        local = self.local(sources, replies, Padding.of(batch.replies, words.device))
         logits: Tensor = self.classify(torch.cat([local, self._among_users(sources, batch)], dim=1))
         return logits
 
@@ -108,8 +108,8 @@ class GlanNetwork(nn.Module):
         edges, device = len(batch.closeness), sources.device
         kept = torch.rand(edges).numpy() >= self.edge_dropout if self.training else np.ones(edges, dtype=bool)
         members = Ragged.from_rows(batch.users.values[kept], batch.users.row_of[kept], len(sources))
-        slots, closeness = Slots.of(members, device), torch.from_numpy(batch.closeness[kept]).to(device)
+        padding, closeness = Padding.of(members, device), torch.from_numpy(batch.closeness[kept]).to(device)
         users = self.dropout(F.embedding(torch.from_numpy(members.values).to(device), self.users))
-        threads, users = self.first_hop(sources, users, closeness, slots)
-        found: Tensor = self.second_hop(self.dropout(threads), self.dropout(users), closeness, slots)[0]
+        threads, users = self.first_hop(sources, users, closeness, padding)
+        found: Tensor = self.second_hop(self.dropout(threads), self.dropout(users), closeness, padding)[0]
         return found

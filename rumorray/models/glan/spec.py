@@ -2,7 +2,8 @@
 
 from pydantic import PositiveFloat, PositiveInt
 
-from rumorray.models.spec import RELEASED_VECTORS, ModelSpec, Range, Resources, Share, WordVectorSettings
+from rumorray.models.spec import ModelSpec, Range, Resources, Share
+from rumorray.models.word_vectors import RELEASED_VECTORS, WordVectorSettings
 
 
 class GlanSettings(WordVectorSettings):

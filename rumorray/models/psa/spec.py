@@ -4,16 +4,8 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from rumorray.models.spec import (
-    RELEASED_VECTORS,
-    Axis,
-    ModelSpec,
-    Range,
-    Resources,
-    Settings,
-    Share,
-    WordVectorSettings,
-)
+from rumorray.models.spec import Axis, ModelSpec, Range, Resources, Settings, Share
+from rumorray.models.word_vectors import RELEASED_VECTORS, WordVectorSettings
 
 Text = Literal["root", "mean"]
 Aggregate = Literal["sum", "mean"]

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from rumorray.data.arrays import Floats, Ints, Ragged
 from rumorray.models.sman.spec import SmanSettings
-from rumorray.training.slots import Slots, masked_softmax
+from rumorray.training.padding import Padding, masked_softmax
 from rumorray.training.text_cnn import TextCnn
 from rumorray.training.word_table import WordTable
 
@@ -42,10 +42,10 @@ class NeighbourAttention(nn.Module):
         self.merge_heads = nn.Linear(heads * size, size, bias=False)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, users: Tensor, neighbours: Tensor, edge_weights: Tensor, slots: Slots) -> Tensor:
-        values, size = slots.spread(neighbours), users.shape[1]
+    def forward(self, users: Tensor, neighbours: Tensor, edge_weights: Tensor, padding: Padding) -> Tensor:
+        values, size = padding.pad(neighbours), users.shape[1]
         affinity = F.relu(values @ self.query(users).unflatten(1, (size, self.heads)) / size**0.5)
-        weights = self.dropout(masked_softmax(affinity * slots.spread(edge_weights[:, None]), slots.filled))
+        weights = self.dropout(masked_softmax(affinity * padding.pad(edge_weights[:, None]), padding.mask))
         found: Tensor = self.dropout(F.elu(self.merge_heads((weights.transpose(1, 2) @ values).flatten(1))))
         return users + found
 
@@ -85,13 +85,13 @@ class SmanNetwork(nn.Module):
         nodes = self.post_node(self.words(batch.post_words))
 
         authorship = torch.from_numpy(batch.records.lengths[batch.records.row_of] ** -0.5).to(nodes)
-        publishers = self.over_posts(publishers, nodes[threads:], authorship, Slots.of(batch.records, device))
+        publishers = self.over_posts(publishers, nodes[threads:], authorship, Padding.of(batch.records, device))
         edge_weights = torch.from_numpy(batch.edge_weights).to(device)
-        spreaders = self.over_users(spreaders, neighbours, edge_weights, Slots.of(batch.neighbours, device))
+        spreaders = self.over_users(spreaders, neighbours, edge_weights, Padding.of(batch.neighbours, device))
 
-        slots = Slots.of(batch.spreaders, device)
-        crowd = slots.spread(spreaders)
-        crowd = (masked_softmax(crowd @ nodes[:threads, :, None], slots.filled) * crowd).sum(dim=1)
+        padding = Padding.of(batch.spreaders, device)
+        crowd = padding.pad(spreaders)
+        crowd = (masked_softmax(crowd @ nodes[:threads, :, None], padding.mask) * crowd).sum(dim=1)
         social = self.fuse(torch.cat([crowd, publishers, crowd * publishers, crowd - publishers], dim=1))
         text = self.read_source(self.words.of(batch.sources), batch.sources.lengths)
         logits = self.classify(self.dropout(torch.cat([text, social], dim=1)))

@@ -17,6 +17,12 @@ class TabularSettings(EncoderSettings):
     features: Groups = "all"
     missing_features: Literal["stop", "zero"] = "stop"  # when most posts of a set lack them
 
+    @property
+    def feature_use(self) -> Literal["never", "where present", "required"]:
+        return (
+            "never" if self.features == "none" else "required" if self.missing_features == "stop" else "where present"
+        )
+
 
 BERT_TABULAR = ModelSpec(
     TabularSettings(),

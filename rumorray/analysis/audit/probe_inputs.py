@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rumorray.analysis.audit.subject import Subject
+from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.data.arrays import Floats, Ints, group_codes
 from rumorray.data.schema import REPLY
 
 
 @dataclass(frozen=True, eq=False)
-class Clue:
+class ProbeInput:
     name: str
     title: str
     # For some threads that are seen together: a row of numbers each, or one category each.
@@ -20,15 +20,15 @@ class Clue:
     categorical: bool = False
 
 
-def clues(subject: Subject) -> list[Clue]:
+def probe_inputs(audited: ThreadTable) -> list[ProbeInput]:
     """Those that the dataset has."""
-    threads = subject.threads
+    threads = audited.threads
     found = []
     if threads["date"].nunique() > 1:
         found.append(_numeric("date", "date", threads[["date"]] - threads["date"].min()))
     if threads["publisher"].notna().any():
-        found.append(_categorical("publisher", "publisher's identity", subject))
-        found.append(Clue("publisher_post_count", "publisher's post count", lambda rows: _counts(subject, rows)))
+        found.append(_categorical("publisher", "publisher's identity", audited))
+        found.append(ProbeInput("publisher_post_count", "publisher's post count", lambda rows: _counts(audited, rows)))
     spread = [
         (name, title, column)
         for name, title, column in (
@@ -41,15 +41,15 @@ def clues(subject: Subject) -> list[Clue]:
     if len(spread) > 1:
         found.append(_numeric("propagation", "interaction count and time range", threads[["interactions", "hours"]]))
     if threads["collection"].nunique(dropna=False) > 1:
-        found.append(_categorical("collection", "collection", subject))
-    if (gaps := missing(subject)).shape[1]:
+        found.append(_categorical("collection", "collection", audited))
+    if (gaps := missing(audited)).shape[1]:
         found.append(_numeric("missing", "pattern of missing values", gaps))
     return found
 
 
-def missing(subject: Subject) -> pd.DataFrame:
+def missing(audited: ThreadTable) -> pd.DataFrame:
     """Whether each thread lacks each thing that only some threads lack."""
-    corpus = subject.corpus
+    corpus = audited.corpus
     columns = ("text", "publisher", "time", *corpus.feature_columns)
     gaps = pd.DataFrame({name: ~corpus.has(name)[corpus.starts] for name in columns})
     silent = np.bincount(corpus.thread_of[corpus.is_kind(REPLY) & ~corpus.has("text")], minlength=len(corpus))
@@ -63,18 +63,18 @@ def post_counts(publishers: pd.Series) -> pd.Series:
     return publishers.groupby(publishers).transform("size").astype(float)
 
 
-def _counts(subject: Subject, rows: Ints) -> Floats:
-    return _without_gaps(post_counts(subject.threads["publisher"].iloc[rows]).to_frame().to_numpy(np.float32))
+def _counts(audited: ThreadTable, rows: Ints) -> Floats:
+    return _without_gaps(post_counts(audited.threads["publisher"].iloc[rows]).to_frame().to_numpy(np.float32))
 
 
-def _numeric(name: str, title: str, columns: pd.DataFrame) -> Clue:
+def _numeric(name: str, title: str, columns: pd.DataFrame) -> ProbeInput:
     values = _without_gaps(columns.to_numpy(np.float32))
-    return Clue(name, title, lambda rows: values[rows])
+    return ProbeInput(name, title, lambda rows: values[rows])
 
 
-def _categorical(name: str, title: str, subject: Subject) -> Clue:
-    codes = group_codes(subject.corpus.source_column(name))
-    return Clue(name, title, lambda rows: codes[rows], categorical=True)
+def _categorical(name: str, title: str, audited: ThreadTable) -> ProbeInput:
+    codes = group_codes(audited.corpus.source_column(name))
+    return ProbeInput(name, title, lambda rows: codes[rows], categorical=True)
 
 
 def _without_gaps(values: Floats) -> Floats:

@@ -15,7 +15,7 @@ from rumorray.data.arrays import Ints
 from rumorray.training.context import Context
 
 
-class Alone:
+class SingleWorker:
     def epoch(self, number: int) -> AbstractContextManager[None]:
         return nullcontext()
 
@@ -24,11 +24,11 @@ class Alone:
         loss.backward()
         return loss.detach()
 
-    def ask_leader(self, question: Callable[[], float]) -> float:
+    def from_rank_zero(self, question: Callable[[], float]) -> float:
         return question()
 
 
-class Team:
+class DataParallel:
     """Every worker draws the same batches and takes a share of each, so all take the step that one would."""
 
     def __init__(self, network: nn.Module, context: Context) -> None:
@@ -43,7 +43,7 @@ class Team:
 
     @contextmanager
     def epoch(self, number: int) -> Iterator[None]:
-        """Each worker has its own dropout, which depends on no earlier epoch. All end with the leader's buffers."""
+        """Each worker has its own dropout, which depends on no earlier epoch. All end with rank zero's buffers."""
         torch.manual_seed(np.random.SeedSequence([self.context.seed, number, self.context.rank]).generate_state(1)[0])
         yield
         for values in self.network.buffers():
@@ -70,7 +70,7 @@ class Team:
         whole_loss: Tensor = self.loss.sum()
         return whole_loss
 
-    def ask_leader(self, question: Callable[[], float]) -> float:
+    def from_rank_zero(self, question: Callable[[], float]) -> float:
         """One answer for all, since workers that disagreed on going on would wait for each other for ever."""
         answer = torch.tensor(0.0 if self.context.rank else question(), dtype=torch.float64, device=self.context.device)
         _exchange(distributed.broadcast, answer, src=0)

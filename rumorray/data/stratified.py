@@ -1,4 +1,4 @@
-"""Dealing groups of threads into parts of given sizes, with classes as even as the groups allow."""
+"""A stratified group split. Unlike scikit-learn's `StratifiedGroupKFold`, it gives parts of unequal sizes."""
 
 from collections.abc import Sequence
 
@@ -7,23 +7,23 @@ import numpy as np
 from rumorray.data.arrays import Floats, Ints
 
 _MOST_ATTEMPTS = 6
-_GROUPS_DEALT_IN_ALL = 5_000  # with many groups, the first attempt is already even
+_GROUPS_IN_ALL_ATTEMPTS = 5_000  # with many groups, the first attempt is already even
 
 
-def deal(groups: Ints, targets: Ints, shares: Sequence[float], rng: np.random.Generator) -> Ints:
+def stratified_group_split(groups: Ints, targets: Ints, shares: Sequence[float], rng: np.random.Generator) -> Ints:
     """A part for each thread, the same for all of a group. Given as many groups as parts, none is empty."""
     groups = np.unique(groups, return_inverse=True)[1]
     targets = np.unique(targets, return_inverse=True)[1]
     counts = np.zeros((groups.max() + 1, targets.max() + 1))
     np.add.at(counts, (groups, targets), 1)
     quotas = np.outer(np.divide(shares, sum(shares)), counts.sum(axis=0))
-    attempts = np.clip(_GROUPS_DEALT_IN_ALL // len(counts), 1, _MOST_ATTEMPTS)
+    attempts = np.clip(_GROUPS_IN_ALL_ATTEMPTS // len(counts), 1, _MOST_ATTEMPTS)
     _, parts = min((_attempt(counts, quotas, rng) for _ in range(attempts)), key=lambda attempt: attempt[0])
     return parts[groups]
 
 
 def _attempt(counts: Floats, quotas: Floats, rng: np.random.Generator) -> tuple[float, Ints]:
-    """One deal, with its chi-squared distance from the quotas."""
+    """One greedy assignment, with its chi-squared distance from the quotas."""
     sizes = counts.sum(axis=1)
     parts = np.full(len(counts), -1)
     filled = np.zeros_like(quotas)
@@ -41,6 +41,6 @@ def _attempt(counts: Floats, quotas: Floats, rng: np.random.Generator) -> tuple[
         spare = np.flatnonzero(np.bincount(parts)[parts] > 1)
         if len(spare):
             parts[spare[sizes[spare].argmin()]] = empty
-    dealt = np.zeros_like(quotas)
-    np.add.at(dealt, parts, counts)
-    return float(((dealt - quotas) ** 2 / quotas).sum()), parts
+    found = np.zeros_like(quotas)
+    np.add.at(found, parts, counts)
+    return float(((found - quotas) ** 2 / quotas).sum()), parts

@@ -18,7 +18,7 @@ _TEMPLATE_SHARE = 0.1  # so many texts that are all alike were written to a patt
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ThreadTable:
     corpus: Corpus
     info: DatasetInfo
 

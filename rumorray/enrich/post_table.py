@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class PostTable:
     name: str
     posts: pa.Table  # a table's are in its own order, and need not form threads
     note: ExportNote
@@ -41,7 +41,7 @@ class Subject:
         """For each post, the value on its source."""
         return self.posts[column].combine_chunks().take(self._sources)
 
-    def where(self, posts: Mask) -> "Subject":
+    def where(self, posts: Mask) -> "PostTable":
         others = {name: values.filter(posts) for name, values in self.others.items()}
         return replace(self, posts=self.posts.filter(posts), others=others)
 
@@ -108,7 +108,7 @@ class Subject:
         return pa.array(np.where(roots < 0, np.arange(len(roots)), roots))
 
 
-def read_subject(source: Source, layout: Layout, home: Location) -> Subject:
+def read_post_table(source: Source, layout: Layout, home: Location) -> PostTable:
     """A string that names both a dataset and a file means the dataset; `./NAME` is the file."""
     if isinstance(source, str) and _names_a_dataset(source, home):
         if layout.columns or layout.sheet:
@@ -116,7 +116,7 @@ def read_subject(source: Source, layout: Layout, home: Location) -> Subject:
         info = obtain(source, home)
         corpus = read_corpus(home, info)
         note = ExportNote.parse(export_table(corpus, info)[EXPORT_COLUMN][0].as_py(), source)
-        return Subject(source, corpus.posts, note, {}, dataset=info)
+        return PostTable(source, corpus.posts, note, {}, dataset=info)
     return _read_table(source, layout)
 
 
@@ -125,7 +125,7 @@ def _names_a_dataset(source: str, home: Location) -> bool:
     return source in {*CATALOG, *stored_names(home)} or not (path.suffix or path.name != source or path.exists())
 
 
-def _read_table(source: Source, layout: Layout) -> Subject:
+def _read_table(source: Source, layout: Layout) -> PostTable:
     name = source_name(source)
     features, note = survey(read_cells(source, layout), layout, {}, name)
     layout = replace(layout, features=features)
@@ -139,7 +139,7 @@ def _read_table(source: Source, layout: Layout) -> Subject:
         raise UserError(f"{name} holds no posts.")
     others = {column: kept[column].combine_chunks() for column in kept.column_names}
     file = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    return Subject(name, posts.combine_chunks(), note or ExportNote(), others, file=file)
+    return PostTable(name, posts.combine_chunks(), note or ExportNote(), others, file=file)
 
 
 def _beside(file: Path, tag: str) -> Path:
