@@ -16,7 +16,7 @@ def main(count=8000):
         os.environ["RUMORRAY_GOOGLE_URL"] = server.address
         file = Path(folder, "posts.csv")
         file.write_text("\n".join(["text", *map(_TEXT.format, range(count))]))
-        report(server, "translate", file, "--from", "nl", "--out", Path(folder, "out.parquet"))
+        report(server, "translate", file, "--engine", "google", "--from", "nl", "--out", Path(folder, "out.parquet"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import pandas as pd
@@ -20,9 +19,9 @@ from rumorray.enrich import google, x
 from rumorray.enrich.calls import Finished, Work
 from rumorray.enrich.hydration import COMPLETE, FAILED, Hydration
 from rumorray.enrich.post_table import PostTable, read_post_table
-from rumorray.enrich.services import DEFAULT_MAX_READS, google_service, x_service
-from rumorray.enrich.translating import translate_pieces
-from rumorray.enrich.translations import Piece, Translations, Translator, language_code
+from rumorray.enrich.services import DEFAULT_MAX_READS, x_service
+from rumorray.enrich.translating import translate_posts
+from rumorray.enrich.translations import Translator, language_code
 from rumorray.errors import UserError, unknown
 from rumorray.progress import progress
 from rumorray.storage import home
@@ -41,6 +40,7 @@ class Hydrated:
 class Translated:
     posts: pd.DataFrame  # a row a post, with `original_text`, `original_lang` and `translated_by`
     failed: int  # posts that could not be translated, whose `text` is missing
+    skipped: int = 0  # posts in a language that has no model, which stay as they are
 
 
 def hydrate(
@@ -96,7 +96,7 @@ def translate(
     to: str = "en",
     *,
     from_language: str | None = None,
-    engine: Engine = "google",
+    engine: Engine = "local",
     model: str | None = None,
     split: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -123,21 +123,16 @@ def translate(
         name = "-".join(filter(None, (given.name, split, translator.target, engine)))
     if name:
         given.check_name(name, home(), "translate")
-    translations = Translations.of(given.posts, translator, home(), origin)
-    known, reasons = translations.cached(), set()
-    if due := [piece for piece in translations.pieces if piece not in known]:
-        reasons = _translate(due, translator, translations, rate)
-        known = translations.cached()
-
-    posts, notes = translations.applied(given.posts, known, translator.target)
-    table, failed = given.table(posts, notes), translations.untranslated(known)
+    translations, skipped, reasons = translate_posts(given.posts, translator, origin, rate, home(), _on_ray)
+    posts, notes = translations.applied(given.posts, translator.target)
+    table, failed = given.table(posts, notes), translations.untranslated()
     if file:
         given.write(table, file)
     if name and not failed:
-        engines = ", ".join(sorted({piece.engine for piece in known}))
+        engines = ", ".join(sorted({piece.engine for piece in translations.known}))
         given.save(posts, name, home(), made_by=f"translate {given.name}", translated_by=engines)
     _tell_of_failures(failed, "translated", reasons)
-    return Translated(table.to_pandas(), failed)
+    return Translated(table.to_pandas(), failed, skipped)
 
 
 def _on_ray(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
@@ -164,15 +159,6 @@ def _fetch(hydration: Hydration, ids: list[str]) -> set[str]:
         x.bearer_token()  # local workers inherit it, so its absence shows before Ray starts
     with progress("Hydrating", len(ids)) as advance:
         return hydration.fetch(ids, _on_ray, advance)
-
-
-def _translate(pieces: list[Piece], translator: Translator, translations: Translations, rate: float | None) -> set[str]:
-    service = google_service(rate)
-    if translator.engine == "google":
-        service.check_allowed()
-        log.info(f"Requests to make: {len(pieces):,}. Time: {timedelta(seconds=round(len(pieces) / service.rate))}.")
-    with progress("Translating", len(pieces)) as advance:
-        return translate_pieces(pieces, translator, service, translations.cache, _on_ray, advance)
 
 
 def _part(given: PostTable, split: str) -> PostTable:

@@ -68,7 +68,7 @@ def translate(
     from_language: Annotated[
         str | None, typer.Option("--from", help="The posts' language, in place of `lang`.")
     ] = None,
-    engine: Annotated[Engine, typer.Option(help="Google, or a model on the workers.")] = "google",
+    engine: Annotated[Engine, typer.Option(help="A model on the workers, or Google.")] = "local",
     model: Annotated[str | None, typer.Option(help="The local engine's model, in place of opus-mt.")] = None,
     split: Annotated[str | None, typer.Option(help="Only this part, such as train.")] = None,
     out: _Out = None,

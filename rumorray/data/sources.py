@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import sys
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from rumorray.offline import is_offline
 from rumorray.storage import Location, replacing
 
 _TIMEOUT_SECONDS = 30
+_WEB_PAGE = re.compile(rb"\s*<(!doctype )?html", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class SourceFile:
                 return supplied / self.path
         downloads = Path(home.path) if home.is_local else platformdirs.user_cache_path("rumorray")
         target = downloads / "sources" / self.path
-        if not target.is_file():
+        if not (target.is_file() and self._is_of_its_kind(target)):
             self._download(target)
         return target
 
@@ -53,6 +56,13 @@ class SourceFile:
                 raise UserError(f"Could not download {target.name} ({type(error).__name__}). {remedy}") from error
             if self.checksum and self.checksum != _checksum(draft, self.checksum.partition(":")[0]):
                 raise UserError(f"The download of {target.name} does not match its checksum. {remedy}")
+            if not self._is_of_its_kind(draft):
+                raise UserError(f"The host sent something else for {target.name}, such as a web page. {remedy}")
+
+    def _is_of_its_kind(self, file: Path) -> bool:
+        """Not every file has a checksum, and a host may answer with a login page and status 200."""
+        with file.open("rb") as content:
+            return zipfile.is_zipfile(content) if self.path.endswith(".zip") else not _WEB_PAGE.match(content.read(256))
 
 
 def _checksum(file: Path, algorithm: str) -> str:

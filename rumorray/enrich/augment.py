@@ -1,7 +1,7 @@
 """A job's `augment:`: the training rows of other datasets, translated or as they are, added to the training part.
 
-    augment: {languages: [nl, bg]}                    # ct22-1a-en gains ct22-1a-nl and ct22-1a-bg, through Google
-    augment: {languages: [nl, bg], engine: local}     # through opus-mt, or the `model:` named
+    augment: {languages: [nl, bg]}                    # ct22-1a-en gains ct22-1a-nl and ct22-1a-bg, through opus-mt
+    augment: {languages: [nl, bg], engine: google}
     augment: {languages: [nl, bg], engine: none}      # untranslated, for a multilingual encoder
     augment: {datasets: [my-posts], source: de, to: en}
 
@@ -10,6 +10,7 @@ a digest of the rows, which belongs in the fit's key, or raises UnavailableError
 `augmented` for each fold, after splitting and transfer, and needs nothing else of the job.
 """
 
+import logging
 import shlex
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
@@ -25,9 +26,11 @@ from rumorray.data.dataset import DatasetInfo, content_digest, read_corpus
 from rumorray.data.readers.checkthat import LANGUAGES
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.splits import extended
-from rumorray.enrich.translations import Translations, Translator, language_code
+from rumorray.enrich.translations import Translations, Translator, language_code, listed
 from rumorray.errors import UnavailableError, UserError
 from rumorray.storage import Location
+
+log = logging.getLogger(__name__)
 
 _FOLDER = "augment-1"  # the number is the format's version
 
@@ -41,7 +44,7 @@ class Augment(BaseModel):
 
     languages: Names = ()  # the datasets whose names differ from the training one's only in a last `-LANGUAGE`
     datasets: Names = ()
-    engine: Literal["google", "local", "none"] = "google"
+    engine: Literal["google", "local", "none"] | None = None  # Google if the cache has it all, and else local
     model: str | None = None  # of the local engine
     source: str | None = None  # the language of the added posts, in place of their `lang`
     to: str | None = None  # the language that ends the training dataset's name, or else English
@@ -50,7 +53,7 @@ class Augment(BaseModel):
     def _check(self) -> Self:
         if not self.languages and not self.datasets:
             raise ValueError("name some `languages` or `datasets` to add")
-        if self.model and self.engine != "local":
+        if self.model and self.engine not in ("local", None):
             raise ValueError("`model` goes with `engine: local`")
         return self
 
@@ -70,8 +73,11 @@ def prepare(augment: Augment, dataset: DatasetInfo, home: Location) -> str:
     tables = {donor.name: _training_posts(donor, home) for donor in donors}
     if augment.engine != "none":
         try:
-            translator = Translator(language_code(augment.to or language), augment.engine, augment.model)
-            tables = _translated(tables, translator, augment.source and language_code(augment.source), donors, home)
+            source = augment.source and language_code(augment.source)
+            translator = Translator(language_code(augment.to or language), augment.engine or "local", augment.model)
+            if not (augment.engine or augment.model):
+                translator = _cached_google(tables.values(), translator.target, source, home) or translator
+            tables = _translated(tables, translator, source, donors, home)
         except UserError as error:
             raise UnavailableError(str(error)) from error
     renamed = [_with_ids_of(name, posts) for name, posts in tables.items()]
@@ -124,6 +130,13 @@ def _training_posts(donor: DatasetInfo, home: Location) -> pa.Table:
     return corpus.where((corpus.targets >= 0) & (in_train | (not donor.parts))).posts
 
 
+def _cached_google(tables: Iterable[pa.Table], target: str, source: str | None, home: Location) -> Translator | None:
+    """Google, if it has translated every post. Its translations cannot be had again, and results rest on them."""
+    google = Translator(target, "google")
+    each_donors = (Translations.of(posts, google, home, source) for posts in tables)
+    return None if any(each.untranslated() for each in each_donors) else google
+
+
 def _translated(
     tables: dict[str, pa.Table], translator: Translator, source: str | None, donors: list[DatasetInfo], home: Location
 ) -> dict[str, pa.Table]:
@@ -131,11 +144,13 @@ def _translated(
     for donor in donors:
         posts = tables[donor.name]
         translations = Translations.of(posts, translator, home, source)
-        known = translations.cached()
-        if missing := translations.untranslated(known):
+        if translations.untranslated() and (no_model := translations.skipped()):
+            translations, skipped = translations.without(no_model)
+            log.warning("`augment` adds some of %s untranslated: %s.", donor.name, listed(skipped, no_model))
+        if missing := translations.untranslated():
             lacking += missing
             commands.append(f"`{_command(donor, translator, source)}`")
-        translated[donor.name], _ = translations.applied(posts, known, translator.target)
+        translated[donor.name], _ = translations.applied(posts, translator.target)
     if lacking:
         raise UnavailableError(f"{lacking:,} posts for `augment` are not translated yet. Run {' and '.join(commands)}.")
     return translated
@@ -145,7 +160,7 @@ def _command(donor: DatasetInfo, translator: Translator, source: str | None) -> 
     words = ["rumorray", "translate", donor.name, "--to", translator.target]
     words += ["--from", source] if source else []
     words += ["--split", "train"] if donor.parts else []
-    words += ["--engine", "local"] if translator.engine == "local" else []
+    words += ["--engine", "google"] if translator.engine == "google" else []
     return shlex.join(words + (["--model", translator.model] if translator.model else []))
 
 

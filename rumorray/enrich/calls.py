@@ -33,6 +33,10 @@ class CallError(Exception):
         self.retry_after = retry_after
 
 
+class UnsupportedError(Exception):
+    """The item is one that this work does not do, such as a language with no model. The others go on."""
+
+
 class Work(Protocol[Item_contra]):
     """What to do with each item. It travels to the workers, so it holds no connection and no secret."""
 
@@ -52,6 +56,10 @@ class Finished(NamedTuple):
     error: str | None = None
 
 
+class Skipped(Finished):
+    """Of an item that raised UnsupportedError."""
+
+
 # Spreads the items over workers, each of which calls `serve`. Items that a stop or a crash cuts off have no outcome.
 Executor = Callable[[Work[Any], Sequence[Any]], Iterator[Finished]]
 
@@ -68,6 +76,8 @@ def serve(work: Work[Item], items: Sequence[Item], limiter: Limiter | None, run:
                 yield Finished(item)
             except CallError as error:
                 yield Finished(item, str(error))
+            except UnsupportedError as error:
+                yield Skipped(item, str(error))
 
 
 @dataclass

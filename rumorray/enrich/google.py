@@ -79,7 +79,10 @@ class GoogleTranslation:
 
     async def _check_status(self, response: httpx.Response) -> None:
         if response.status_code in _BLOCKED:
-            reason = f"Google blocks this address (HTTP {response.status_code}); `--engine local` does without Google"
+            reason = (
+                f"Google refused the request (HTTP {response.status_code}), as it has refused googletrans from any "
+                "address since September 2026. `--engine local` does without Google"
+            )
             raise CallError(reason, _PAUSES_FOR_A_BLOCK * self.service.first_pause)
         if response.status_code != httpx.codes.OK:
             raise CallError(f"Google answered HTTP {response.status_code}")

@@ -8,14 +8,17 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
+import langcodes
+
 from rumorray.data.cache import Cache
-from rumorray.enrich.calls import CallError
+from rumorray.enrich.calls import CallError, UnsupportedError
 from rumorray.enrich.translations import Piece, Translator
 from rumorray.errors import UserError
 from rumorray.offline import is_offline
 
 BATCH = 16
 _MOST_TOKENS = 512
+_SAME_LANGUAGE = 5  # in langcodes' distances: another spelling or region, but not a related language
 
 
 def batches_of(pieces: Sequence[Piece]) -> list[tuple[Piece, ...]]:
@@ -35,11 +38,14 @@ class LocalTranslation:
 
     @contextmanager
     def open(self) -> Iterator[Callable[[Sequence[Piece]], None]]:
-        yield partial(self._translate, lru_cache(maxsize=1)(_load))
+        yield partial(self._translate, lru_cache(maxsize=1)(self._load))
 
-    def _translate(self, load: Callable[[str], tuple[Any, Any]], pieces: Sequence[Piece]) -> None:
+    def _translate(self, load: Callable[[str], tuple[Any, Any] | None], pieces: Sequence[Piece]) -> None:
         name = self.translator.model_for(pieces[0].source)
-        tokenizer, model = load(name)
+        if not (loaded := load(name)):
+            cause = "is not here, and RUMORRAY_OFFLINE forbids a download" if is_offline() else "does not exist"
+            raise UnsupportedError(f"{name} {cause}")
+        tokenizer, model = loaded
         prefix = _prefix(name, tokenizer, model.config, pieces[0].source, pieces[0].target)
         texts = [prefix + piece.text for piece in pieces]
         inputs = tokenizer(texts, padding=True, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt")
@@ -50,25 +56,30 @@ class LocalTranslation:
         if not all(translations):
             raise CallError(f"{name} gave an empty translation")
 
+    def _load(self, name: str) -> tuple[Any, Any] | None:
+        """None for a pair of languages that opus-mt lacks."""
+        import torch
+        import transformers
+        from huggingface_hub.errors import RepositoryNotFoundError
 
-def _load(name: str) -> tuple[Any, Any]:
-    import torch
-    import transformers
-
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or loading opus-mt asks the Hub to convert it
-    transformers.utils.logging.disable_progress_bar()
-    offline = is_offline()
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, local_files_only=offline)
-        if config.model_type not in ("marian", "t5"):
-            raise UserError(f"{name} is a {config.model_type} model, and the local engine runs Marian and T5 models.")
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=offline)
-        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32, local_files_only=offline)
-    except (OSError, ValueError) as error:
-        cause = "RUMORRAY_OFFLINE forbids a download" if offline else str(error).splitlines()[0]
-        remedy = "Give `--model` a translation model's name on Hugging Face, or its folder."
-        raise UserError(f"The model {name} could not be loaded ({cause}). {remedy}") from None
-    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or loading opus-mt asks the Hub to convert it
+        transformers.utils.logging.disable_progress_bar()
+        offline = is_offline()
+        try:
+            config = transformers.AutoConfig.from_pretrained(name, local_files_only=offline)
+            if (kind := config.model_type) not in ("marian", "t5"):
+                raise UserError(f"{name} is a {kind} model, and the local engine runs Marian and T5 models.")
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=offline)
+            model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                name, dtype=torch.float32, use_kernels=False, local_files_only=offline
+            )
+        except (OSError, ValueError) as error:
+            if not self.translator.model and (offline or isinstance(error.__cause__, RepositoryNotFoundError)):
+                return None
+            cause = "RUMORRAY_OFFLINE forbids a download" if offline else str(error).splitlines()[0]
+            remedy = "Give `--model` a translation model's name on Hugging Face, or its folder."
+            raise UserError(f"The model {name} could not be loaded ({cause}). {remedy}") from None
+        return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 
 def _prefix(name: str, tokenizer: Any, config: Any, source: str, target: str) -> str:
@@ -77,14 +88,16 @@ def _prefix(name: str, tokenizer: Any, config: Any, source: str, target: str) ->
         tasks = getattr(config, "task_specific_params", None) or {}
         if task := tasks.get(f"translation_{source}_to_{target}"):
             return str(task["prefix"])
-        raise UserError(f"{name} does not translate {source} to {target}. Its tasks: {', '.join(tasks) or 'none'}.")
-    if codes := tokenizer.supported_language_codes:
-        if f">>{target}<<" not in codes:
-            raise UserError(f"{name} translates into {', '.join(code.strip('<>') for code in codes)}, not {target}.")
-        return f">>{target}<< "
+        raise UnsupportedError(f"{name} does not translate {source} to {target}, only {', '.join(tasks) or 'nothing'}")
+    if codes := [code.strip("<>") for code in tokenizer.supported_language_codes]:
+        # Most of opus-mt's codes have three letters, and some a script: bg is bul, and zh-tw is cmn_Hant.
+        tags = list(filter(langcodes.tag_is_valid, codes))
+        if not (code := langcodes.closest_supported_match(target, tags, _SAME_LANGUAGE)):
+            raise UnsupportedError(f"{name} translates into {', '.join(codes)}, not {target}")
+        return f">>{code}<< "
     # Three letters may name a family of languages.
     for own, asked in ((tokenizer.source_lang, source), (tokenizer.target_lang, target)):
         if own and len(own) == len(asked) == 2 and own != asked:
             pair = f"{tokenizer.source_lang} to {tokenizer.target_lang}"
-            raise UserError(f"{name} translates {pair}, not {source} to {target}.")
+            raise UnsupportedError(f"{name} translates {pair}, not {source} to {target}")
     return ""

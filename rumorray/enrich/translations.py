@@ -3,14 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote_plus
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.choices import Engine, check_choice
 from rumorray.data.cache import Cache
@@ -20,6 +22,7 @@ from rumorray.enrich.pieces import cut, has_words, sentences
 from rumorray.enrich.services import google_service
 from rumorray.errors import UserError
 from rumorray.storage import Location
+from rumorray.wording import counted
 
 AUTO = "auto"
 GOOGLE_QUERY_BYTES = 7000  # the text travels in the URL, for which 8 KB is a usual limit
@@ -52,23 +55,18 @@ class Translator:
     """An engine and a language to translate into."""
 
     target: str
-    engine: Engine = "google"
+    engine: Engine = "local"
     model: str | None = None  # for the local engine: a Hugging Face name or a folder
 
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, Engine)
         if self.model and self.engine != "local":
-            raise UserError("Only the local engine takes a model. Add `--engine local`, or name no model.")
+            raise UserError("Only the local engine takes a model. Use `--engine local`, or name no model.")
 
     def model_for(self, source: str) -> str:
         if self.model:
             folder = Path(self.model).expanduser()
             return str(folder.resolve()) if folder.is_dir() else self.model
-        if source == AUTO:
-            raise UserError(
-                "opus-mt has a model for each language, and some posts have no `lang`. "
-                "Name theirs with `--from`, or with `source:` under a job's `augment:`."
-            )
         return f"Helsinki-NLP/opus-mt-{source.partition('-')[0]}-{self.target.partition('-')[0]}"
 
     def name_for(self, source: str) -> str:
@@ -98,7 +96,7 @@ class Translator:
 class Translations:
     """The texts of some posts as runs of pieces to translate and of strings that stay as they are."""
 
-    texts: list[list[Piece | str] | None]
+    texts: list[list[Piece | str] | None]  # None for a post that is left alone
     cache: Cache
 
     @classmethod
@@ -117,21 +115,43 @@ class Translations:
         """Each once."""
         return list(dict.fromkeys(part for text in self.texts for part in text or () if isinstance(part, Piece)))
 
-    def cached(self) -> dict[Piece, str]:
+    @cached_property
+    def known(self) -> dict[Piece, str]:
+        """What the cache held when this was first asked."""
         found = self.cache.lookup(pa.array([piece.key for piece in self.pieces], STRING))["translation"].to_pylist()
         return {piece: text for piece, text in zip(self.pieces, found, strict=True) if text is not None}
 
-    def assembled(self, known: Mapping[Piece, str]) -> list[str | None]:
+    def note_skipped(self, reasons: Mapping[str, str]) -> None:
+        """Record the languages that have no model, so that a job need not wait for their posts."""
+        notes = {piece._replace(text=""): reasons[piece.source] for piece in self.pieces if piece.source in reasons}
+        self.cache.add([note.row(reason) for note, reason in notes.items()])
+
+    def skipped(self) -> dict[str, str]:
+        """The languages that were last found to have no model, and why."""
+        notes = Translations([[piece._replace(text="") for piece in self.pieces]], self.cache)
+        return {note.source: reason for note, reason in notes.known.items()}
+
+    def without(self, languages: Container[str]) -> tuple["Translations", Counter[str]]:
+        """Leave alone the posts in those languages that are not translated, and count them by language."""
+        lacking = (
+            next((part.source for part in text or () if isinstance(part, Piece) and part not in self.known), "")
+            for text in self.texts
+        )
+        left = {row: language for row, language in enumerate(lacking) if language in languages}
+        texts = [None if row in left else text for row, text in enumerate(self.texts)]
+        return replace(self, texts=texts), Counter(left.values())
+
+    def assembled(self) -> list[str | None]:
         """Each post's translation, or None unless all of its pieces are known."""
-        return [None if text is None else _joined(text, known) for text in self.texts]
+        return [None if text is None else _joined(text, self.known) for text in self.texts]
 
-    def untranslated(self, known: Mapping[Piece, str]) -> int:
+    def untranslated(self) -> int:
         """How many posts have a piece that is not known."""
-        return self.assembled(known).count(None) - self.texts.count(None)
+        return self.assembled().count(None) - self.texts.count(None)
 
-    def applied(self, posts: pa.Table, known: Mapping[Piece, str], target: str) -> tuple[pa.Table, dict[str, pa.Array]]:
+    def applied(self, posts: pa.Table, target: str) -> tuple[pa.Table, dict[str, pa.Array]]:
         """The posts in the target language, and columns that say what each was and who translated it."""
-        texts = self.assembled(known)
+        texts = self.assembled()
         engines = [
             text and next((part.engine for part in parts or () if isinstance(part, Piece)), None)
             for text, parts in zip(texts, self.texts, strict=True)
@@ -141,7 +161,14 @@ class Translations:
             "original_lang": posts["lang"],
             TRANSLATED_BY: pa.array(engines, STRING),
         }
-        return with_columns(posts, text=texts, lang=[text and target for text in texts]), notes
+        columns = {"text": texts, "lang": [text and target for text in texts]}
+        left_alone = pa.array([parts is None for parts in self.texts], pa.bool_())
+        merged = {name: pc.if_else(left_alone, posts[name], pa.array(new, STRING)) for name, new in columns.items()}
+        return with_columns(posts, **merged), notes
+
+
+def listed(skipped: Counter[str], reasons: Mapping[str, str]) -> str:
+    return "; ".join(f"{counted(posts, 'post')}, since {reasons[code]}" for code, posts in skipped.most_common())
 
 
 def language_code(typed: str) -> str:

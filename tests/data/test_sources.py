@@ -9,6 +9,7 @@ from rumorray.data.sources import SourceFile
 from rumorray.errors import UserError
 
 CONTENT = b"hello\n"
+PAGE = b"\n<!DOCTYPE html><title>Sign in</title>"
 SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 
 
@@ -17,10 +18,11 @@ def host(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests += 1
+            content = PAGE if self.path == "/login" else CONTENT
             self.send_response(404 if self.path == "/gone" else 200)
-            self.send_header("Content-Length", str(len(CONTENT) + 100 * (self.path == "/cut")))
+            self.send_header("Content-Length", str(len(content) + 100 * (self.path == "/cut")))
             self.end_headers()
-            self.wfile.write(CONTENT)
+            self.wfile.write(content)
 
     monkeypatch.delenv("RUMORRAY_OFFLINE")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -37,11 +39,23 @@ def test_a_file_is_downloaded_once(host, home, checksum):
     assert host.requests == 1
 
 
-@pytest.mark.parametrize(("path", "checksum"), [("file", "md5:0"), ("gone", None), ("cut", None)])
+@pytest.mark.parametrize(("path", "checksum"), [("file", "md5:0"), ("gone", None), ("cut", None), ("login", None)])
 def test_a_bad_download_leaves_no_file_and_says_what_to_put_where(host, home, path, checksum):
     with pytest.raises(UserError, match=r"save it as .*sources/set/file\.txt, or as set/file\.txt in a folder"):
         SourceFile("set/file.txt", f"{host.url}/{path}", checksum).locate(home)
     assert not [file for file in Path(home.path).rglob("*") if file.is_file()]
+
+
+def test_an_archive_must_be_one(host, home):
+    with pytest.raises(UserError, match=r"something else for file\.zip"):
+        SourceFile("file.zip", f"{host.url}/file").locate(home)
+    assert not [file for file in Path(home.path).rglob("*") if file.is_file()]
+
+
+def test_a_web_page_that_was_kept_is_replaced(host, home):
+    source = SourceFile("file.txt", f"{host.url}/file")
+    source.locate(home).write_bytes(PAGE)
+    assert source.locate(home).read_bytes() == CONTENT
 
 
 def test_a_supplied_file_needs_no_download(host, home, tmp_path, monkeypatch):

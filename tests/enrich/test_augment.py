@@ -42,7 +42,7 @@ def test_only_labelled_training_threads_are_added(claims, home):
 
 
 @pytest.mark.usefixtures("hurry")
-@pytest.mark.parametrize("keys", [{}, {"source": "af", "to": "de"}])
+@pytest.mark.parametrize("keys", [{"engine": "google"}, {"engine": "google", "source": "af", "to": "de"}])
 def test_the_command_that_is_named_makes_the_rows_available(claims, home, google, keys):
     with pytest.raises(UnavailableError, match="2 posts") as lacking:
         trained_on("claims-en", home, languages=["nl"], **keys)
@@ -51,6 +51,16 @@ def test_the_command_that_is_named_makes_the_rows_available(claims, home, google
     assert CliRunner().invoke(app, [*shlex.split(line), "--rate", "1000"]).exit_code == 0
     train = trained_on("claims-en", home, languages=["nl"], **keys)
     assert train.posts["text"].to_pylist() == ["text a", "TEXT A", "TEXT G"]
+
+
+@pytest.mark.usefixtures("hurry")
+def test_a_job_that_names_no_engine_keeps_the_rows_that_google_translated(claims, home, google):
+    with pytest.raises(UnavailableError, match=r"`rumorray translate claims-nl --to en --split train`"):
+        trained_on("claims-en", home, languages="nl")
+    rumorray.translate("claims-nl", engine="google")
+    assert trained_on("claims-en", home, languages="nl").posts["text"].to_pylist() == ["text a", "TEXT A", "TEXT G"]
+    with pytest.raises(UnavailableError, match="2 posts"):
+        trained_on("claims-en", home, languages="nl", engine="local")
 
 
 def test_nothing_that_is_held_out_comes_back_through_another_dataset(claims, home):
@@ -95,7 +105,7 @@ def test_rows_that_cannot_be_had_fail_only_their_cells(claims, home, keys, cause
         trained_on("claims-en", home, **keys)
 
 
-@pytest.mark.parametrize("keys", [{}, {"languages": "nl", "model": "m"}, {"language": "nl"}])
+@pytest.mark.parametrize("keys", [{}, {"languages": "nl", "engine": "google", "model": "m"}, {"language": "nl"}])
 def test_a_misspelt_augment_is_refused(keys):
     with pytest.raises(ValidationError):
         Augment(**keys)

@@ -1,13 +1,19 @@
 """The local engine on a tiny Marian model with random weights, whose translations are nonsense."""
 
 import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
 
 import rumorray
+from rumorray.enrich.augment import Augment, augmented, prepare
+from rumorray.enrich.local_model import _prefix
 from rumorray.enrich.translations import Translator
 from rumorray.errors import UserError
+from tests.helpers import command, corpus_of, store_dataset
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("hurry")]
 
@@ -88,5 +94,52 @@ def test_a_model_for_other_languages_is_refused(marian, tmp_path):
 
 def test_opus_mt_is_the_default_and_offline_downloads_nothing():
     assert Translator("en", "local").model_for("bg") == "Helsinki-NLP/opus-mt-bg-en"
-    with pytest.raises(UserError, match=r"opus-mt-xx-en could not be loaded \(RUMORRAY_OFFLINE"):
+    with pytest.raises(UserError, match=r"opus-mt-xx-en is not here, and RUMORRAY_OFFLINE"):
         translated(None, lang="xx")
+
+
+def test_a_target_is_named_as_the_model_spells_it(tmp_path):
+    from transformers import MarianConfig, MarianTokenizer
+
+    codes = ["bul_Latn", "bul", "cmn_Hans", "cmn_Hant", "yue", "pob", "por", "vie", "fr", "nob"]
+    tokenizer = MarianTokenizer.from_pretrained(save_marian(tmp_path, codes=[f">>{code}<<" for code in codes]))
+    wanted = {"bg": "bul", "zh": "cmn_Hans", "zh-tw": "cmn_Hant", "pt": "por", "vi": "vie", "fr": "fr", "no": "nob"}
+    assert {to: _prefix("", tokenizer, MarianConfig(), "en", to).strip("<> ") for to in wanted} == wanted
+
+
+def test_posts_in_a_language_with_no_model_stay_as_they_are_in_a_dataset_and_a_job(marian, home, caplog):
+    posts = [{"id": lang, "text": "een hond", "lang": lang, "label": "1"} for lang in ("nl", "bg")]
+    store_dataset(corpus_of(*posts), "mixed")
+    result = rumorray.translate("mixed", model=marian)
+    assert (result.failed, result.skipped, "1 post, since" in caplog.text) == (0, 1, True)
+    made = rumorray.load_corpus("mixed-en-local")
+    assert made.posts["lang"].to_pylist() == ["en", "bg"]
+    assert [text == "een hond" for text in made.posts["text"].to_pylist()] == [False, True]
+
+    store_dataset(own := corpus_of({"id": "own", "text": "a dog", "label": "1"}), "own")
+    digest = prepare(Augment(datasets="mixed", model=marian), rumorray.fetch_dataset("own"), home)
+    assert augmented(own, digest, home, []).posts["text"][1:] == made.posts["text"]
+    assert "adds some of mixed untranslated" in caplog.text
+
+
+@pytest.mark.parametrize(("status", "exit_code"), [(404, 0), (400, 2)])
+def test_a_pair_that_the_hub_lacks_is_skipped_but_a_hub_that_fails_is_an_error(tmp_path, status, exit_code):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(status)
+            self.send_header("X-Error-Code", "RepoNotFound" if status == 404 else "Other")
+            self.end_headers()
+
+        do_GET = do_HEAD  # noqa: N815
+
+    file = tmp_path / "posts.csv"
+    file.write_text("text,lang\na dog,en\num cachorro,pt\nhmm,und\n")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        online = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_OFFLINE": "0", "RUMORRAY_OFFLINE": ""}
+        done = command("translate", file, env=os.environ | online | {"HF_HOME": str(tmp_path)})
+        hub.shutdown()
+    assert (done.returncode, "opus-mt-pt-en" in done.stderr) == (exit_code, True), done.stderr
+    if not exit_code:
+        assert "`--from`" in done.stderr
+        assert pd.read_csv(tmp_path / "posts.en.csv")["text"].tolist() == ["a dog", "um cachorro", "hmm"]

@@ -82,7 +82,8 @@ def test_one_cluster_shares_a_limit_stops_together_and_outlives_a_worker(x, goog
         assert rumorray.hydrate(frame(range(20_000, 20_200)), rate=50).failed == 0
         assert x.asked[100:200] == x.asked[200:]
 
-        posts = rumorray.translate(pd.DataFrame({"text": [f"tekst {number}" for number in range(40)]}), rate=100).posts
+        texts = pd.DataFrame({"text": [f"tekst {number}" for number in range(40)]})
+        posts = rumorray.translate(texts, engine="google", rate=100).posts
         assert posts["text"].tolist() == [f"TEKST {number}" for number in range(40)]
 
 

@@ -1,5 +1,7 @@
 """The real googletrans client, over HTTP, without Ray."""
 
+from functools import partial
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -15,9 +17,11 @@ from tests.helpers import corpus_of, store_dataset
 
 pytestmark = pytest.mark.usefixtures("hurry")
 
+translate = partial(rumorray.translate, engine="google")
+
 
 def translated(*texts, lang="nl", **options):
-    return rumorray.translate(pd.DataFrame({"text": texts, "lang": lang}), **options)
+    return translate(pd.DataFrame({"text": texts, "lang": lang}), **options)
 
 
 def test_texts_are_translated_once_each_and_keep_their_originals(google):
@@ -90,7 +94,15 @@ def test_a_block_ends_the_run_and_names_the_way_out(google, caplog):
     google.always = throttled()
     assert translated(*(f"tekst {number}" for number in range(500))).failed == 499
     assert len(google.requests) <= 1 + 7 * THREADS
+    assert "refused googletrans from any address" in caplog.text
     assert "--engine local" in caplog.text
+
+
+def test_the_local_engine_is_the_default_and_tells_of_what_google_has_translated(google, caplog):
+    translated("dag")
+    with pytest.raises(UserError, match="opus-mt"):
+        rumorray.translate(pd.DataFrame({"text": ["dag"], "lang": "nl"}))
+    assert (len(google.requests), "`--engine google` uses them" in caplog.text) == (1, True)
 
 
 def test_half_a_translation_is_none(google):
@@ -108,8 +120,8 @@ def test_a_dataset_gives_a_new_one_only_when_all_is_translated(google, home):
     )
     store_dataset(corpus, "mine")
     google.script.extend([OVERLOADED] * ATTEMPTS)
-    assert (rumorray.translate("mine", split="train").failed, stored_names(home)) == (1, ["mine"])
-    rumorray.translate("mine", split="train")
+    assert (translate("mine", split="train").failed, stored_names(home)) == (1, ["mine"])
+    translate("mine", split="train")
     assert rumorray.load_corpus("mine-train-en-google").posts["text"].to_pylist() == ["EEN", "TWEE", None]
     assert rumorray.load_corpus("mine").posts == corpus.posts
     assert "drie" not in google.asked
@@ -118,8 +130,8 @@ def test_a_dataset_gives_a_new_one_only_when_all_is_translated(google, home):
 def test_a_checkthat_file_is_translated_beside_itself(google, tmp_path):
     file = tmp_path / "CT22_dutch_1B_claim_test.tsv"
     file.write_text('topic\ttweet_id\ttweet_url\ttweet_text\nCOVID-19\t1256120472875524096\thttp://a\t@u zei "nee"\n')
-    rumorray.translate(file)
-    again = rumorray.translate(tmp_path / "CT22_dutch_1B_claim_test.en.tsv", out=tmp_path / "again.csv").posts
+    translate(file)
+    again = translate(tmp_path / "CT22_dutch_1B_claim_test.en.tsv", out=tmp_path / "again.csv").posts
     assert again.loc[0, ["id", "text", "collection"]].tolist() == ["1256120472875524096", '@U ZEI "NEE"', "COVID-19"]
     assert [query["sl"] for _, query in google.requests] == ["nl"]
 
