@@ -46,6 +46,13 @@ def worker_shape(workers: int, cpus: int, gpu: bool) -> Shape:
     return shapes[-1]
 
 
+def late(workers: int, shape: Shape) -> UserError:
+    return UserError(
+        f"{described(workers, shape)} did not start within {WAIT_SECONDS} s: "
+        "the cluster is busy, or did not grow. Try again, or ask for fewer."
+    )
+
+
 def described(workers: int, shape: Shape) -> str:
     each = counted(int(shape.cpus), "CPU") + (" and a GPU" if shape.gpus else "")
     return f"{workers} workers of {each} each" if workers > 1 else f"A worker of {each}"

@@ -11,6 +11,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
+from rumorray.cluster.ray_internals import ON_HEAD_NODE
 from rumorray.cluster.runtime import connected
 from rumorray.enrich.calls import THREADS, Finished, Work, serve
 from rumorray.enrich.gate import Gate
@@ -24,7 +25,6 @@ _CALLING_CPUS = 0.25
 _BATCHES_WORTH_A_MODEL = 8  # each task loads its own
 _GATE_THREADS = 64
 _ITEMS_A_COMPACTION = 500
-_HEAD = {"node:__internal_head__": 0.001}
 
 
 def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
@@ -88,7 +88,7 @@ class _SharedGate:
             get_if_exists=True,
             lifetime="detached",
             num_cpus=0,
-            resources=_HEAD,
+            resources=ON_HEAD_NODE,
             max_concurrency=_GATE_THREADS,
         )
         return cls(actor.remote())

@@ -11,9 +11,8 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 
 import ray
-from ray._private.state import state
-from ray._private.utils import get_num_cpus
 
+from rumorray.cluster import ray_internals
 from rumorray.errors import UserError
 from rumorray.experiment.packs import Shape
 
@@ -45,7 +44,7 @@ def connected() -> Iterator[Shape]:
 
 def autoscaler_limit() -> Shape | None:
     """The most that the cluster may grow to. Ray Train reads the same record, to which there is no public way."""
-    resources = state.get_max_resources_from_cluster_config()
+    resources = ray_internals.most_resources()
     return None if resources is None else shape_with(resources)
 
 
@@ -100,4 +99,4 @@ def _allotted_cpus() -> int:
     limits = [int(os.environ[name]) for name in _SLURM_CPUS if os.environ.get(name, "").isdecimal()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    return min([*limits, int(get_num_cpus(override_docker_cpu_warning=True))])
+    return min([*limits, ray_internals.detected_cpus()])

@@ -8,10 +8,10 @@ from typing import Any
 import optuna
 import ray
 from ray import tune
-from ray.experimental import internal_kv
 from ray.tune.search.optuna import OptunaSearch
 
 from rumorray.append_only import stamp
+from rumorray.cluster.ray_internals import put_note, take_note
 from rumorray.cluster.runtime import connected
 from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.experiment.fits import Fit
@@ -30,10 +30,10 @@ class Sweep:
         """Leave a row in the store for every score."""
         with connected() as cluster:
             if shared := [fit for fit in fits if fit.setup.workers > 1]:
-                from rumorray.cluster.crews import run_on_crews  # otherwise the driver does without torch
+                from rumorray.cluster.distributed import run_distributed  # otherwise the driver does without torch
 
                 # First, so that a cluster too small for them is found out at once.
-                run_on_crews(shared, self.store, self.job, self.run_id, self.advance)
+                run_distributed(shared, self.store, self.job, self.run_id, self.advance)
             if single := [fit for fit in fits if fit.setup.workers == 1]:
                 self._run_in_packs(single, cluster)
 
@@ -86,7 +86,7 @@ class Sweep:
             self.store.home,
             pending=max(int(cluster.cpus), 1),
         )
-        reached = [each.fits[_take_place(marker)] for each, marker in zip(packs, markers, strict=True)]
+        reached = [each.fits[take_note(marker)] for each, marker in zip(packs, markers, strict=True)]
         return [
             (reached[each.config["pack"]], crash_message(each.error)) for each in results if each.error and each.config
         ]
@@ -96,19 +96,8 @@ def _trial(config: dict[str, int], packs: list[Any], markers: list[str], store: 
     from rumorray.experiment.worker import run_pack  # the driver does without torch
 
     number = config["pack"]
-    note_place = partial(_note_place, markers[number])
+    note_place = partial(put_note, markers[number])
     run_pack(ray.get(packs[number]), store, job, run_id, lambda fits: tune.report({"fits": fits}), note_place)
-
-
-def _note_place(marker: str, place: int) -> None:
-    """In Ray's own table, which outlives the worker and costs far less than a report to Tune or a file."""
-    internal_kv._internal_kv_put(marker, str(place))
-
-
-def _take_place(marker: str) -> int:
-    place = int(internal_kv._internal_kv_get(marker) or 0)
-    internal_kv._internal_kv_del(marker)
-    return place
 
 
 class _Progress(Listener):

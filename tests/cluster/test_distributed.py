@@ -11,7 +11,7 @@ import torch
 
 import rumorray
 from rumorray import Context, Task, UserError
-from rumorray.cluster import capacity, distributed, runtime
+from rumorray.cluster import capacity, ray_internals, worker_group
 from rumorray.cluster.distributed import fit_distributed
 from rumorray.cluster.runtime import connected, ray  # imported only once rumorray has configured it
 from rumorray.data.splits import split
@@ -52,7 +52,7 @@ def test_two_workers_in_a_job_give_what_one_does_without_dropout(tmp_path, home)
 
 
 def test_a_killed_worker_resumes_from_the_checkpoint_to_the_same_weights(fold, home, monkeypatch):
-    monkeypatch.setattr(distributed, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(worker_group, "CHECKPOINT_SECONDS", 0)
     unbroken, killed = (new_model(name, fold, epochs=5, dropout=0) for name in ("meantext", f"{TROUBLED}:Killed"))
     heard = []
     unbroken.fit(fold.train, fold.dev, Context())
@@ -97,7 +97,7 @@ def test_what_cannot_run_fails_at_once(fold, tmp_path, name, workers, message):
 
 
 def test_a_cluster_that_may_grow_is_given_a_stated_time(fold, cluster, monkeypatch, caplog):
-    monkeypatch.setattr(runtime.state, "get_max_resources_from_cluster_config", lambda: {"CPU": 10_000})
+    monkeypatch.setattr(ray_internals, "most_resources", lambda: {"CPU": 10_000})
     monkeypatch.setattr(capacity, "WAIT_SECONDS", 1)
     # Ray Train would refuse by itself if its controller could see that this cluster is fixed, so it is kept busy.
     monkeypatch.setattr(capacity, "room_for", lambda shape: 0)

@@ -1,0 +1,66 @@
+"""Every use of Ray's private names, which may change in any release of Ray. Importing this does not import torch."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from ray._private.state import state
+from ray._private.utils import get_num_cpus
+from ray.experimental import internal_kv
+
+ON_HEAD_NODE = {"node:__internal_head__": 0.001}  # as a task's or actor's `resources`
+
+
+def detected_cpus() -> int:
+    """What `ray.init` would count."""
+    return int(get_num_cpus(override_docker_cpu_warning=True))
+
+
+def most_resources() -> dict[str, int] | None:
+    return state.get_max_resources_from_cluster_config()
+
+
+def put_note(key: str, number: int) -> None:
+    """In Ray's own table, which outlives a worker and costs far less than a report to Tune or a file."""
+    internal_kv._internal_kv_put(key, str(number))
+
+
+def take_note(key: str) -> int:
+    """0 if there is none."""
+    number = int(internal_kv._internal_kv_get(key) or 0)
+    internal_kv._internal_kv_del(key)
+    return number
+
+
+def fit_torch_trainer(train_loop: Callable[[], Any], **configs: Any) -> Any:
+    """Run Ray Train's TorchTrainer quietly, and give what the loop returned on the first worker."""
+    from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+    from ray.train.v2._internal.execution.callback import ControllerCallback
+    from ray.train.v2.torch.torch_trainer import TorchTrainer
+
+    class Quiet(ControllerCallback):
+        def after_controller_start(self, train_run_context: Any) -> None:
+            logging.getLogger("ray.train").setLevel(logging.CRITICAL)
+
+    class QuietTorchTrainer(TorchTrainer):
+        def _create_default_callbacks(self) -> list[Any]:
+            # The cleaner needs a dashboard, and searches the machine for any Ray that has one.
+            callbacks = super()._create_default_callbacks()
+            return [Quiet(), *(each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback))]
+
+    result: Any = QuietTorchTrainer(train_loop, **configs).fit()
+    return result.return_value
+
+
+def is_startup_timeout(error: Exception) -> bool:
+    from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
+
+    return isinstance(getattr(error, "controller_failure", None), WorkerGroupStartupTimeoutError)
+
+
+def is_lost_worker(error: BaseException) -> bool:
+    """The survivors may be heard first, as they find its connection closed."""
+    from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
+
+    failures = getattr(error, "worker_failures", {}).values()
+    return any(isinstance(each, WorkerHealthCheckFailedError | ConnectionError) for each in failures)
