@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from rumorray.experiment.evaluation import Predictions
 from scipy.special import softmax
 
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
 from rumorray.append_only import stamp
-from rumorray.experiment.evaluation import Predictions
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance

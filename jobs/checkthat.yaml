@@ -8,6 +8,7 @@ models:
   # The lab released almost no test tweet's features. Until `hydrate` fetches them they are 0, as in the paper.
   - {name: bert-tabular, missing_features: zero}
   - {name: bert-tabular, label: bert-tabular-augmented, missing_features: zero, augment: {languages: [nl, bg]}}
+decide: likeliest
 seeds: 3
 
 # On the English test sets, so they stand beside no dev_test score.

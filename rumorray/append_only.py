@@ -119,7 +119,13 @@ class AppendOnly:
 
     def _columns(self, parquet: pq.ParquetFile, columns: Sequence[str], file: Location) -> pa.Table:
         check_format(file, self.kind, int((parquet.metadata.metadata or {})[VERSION_KEY]), self.version)
-        return parquet.read(columns, use_threads=False).select(columns).replace_schema_metadata()
+        present = set(parquet.schema_arrow.names)
+        rows = parquet.read([name for name in columns if name in present], use_threads=False)
+        # A column that an older file lacks is null there.
+        blank = partial(pa.nulls, parquet.metadata.num_rows)
+        return pa.table(
+            {name: rows[name] if name in present else blank(self.schema.field(name).type) for name in columns}
+        )
 
 
 def _delete(file: Location) -> None:

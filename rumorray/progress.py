@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int) -> Iterator[Callable[[float], None]]:
     """Give a function to call with each amount of finished work."""
     console = _console()
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
@@ -25,7 +25,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     ) as bar:
         task = bar.add_task(description, total=total)
 
-        def advance(amount: int) -> None:
+        def advance(amount: float) -> None:
             nonlocal last_line
             bar.advance(task, amount)
             if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:

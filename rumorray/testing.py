@@ -7,7 +7,7 @@ class TestMine(ModelContract):
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -19,12 +19,12 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import Floats
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import describe
-from rumorray.data.deadlines import Deadline
 from rumorray.data.demo import build_demo
 from rumorray.data.history import History
-from rumorray.data.schema import STRING, with_columns
+from rumorray.data.schema import SOURCE, STRING, with_columns
 from rumorray.data.splits import Fold, split
-from rumorray.experiment.evaluation import checked_probabilities
+from rumorray.evaluation.fitting import Fitting
+from rumorray.evaluation.predictions import checked_probabilities
 from rumorray.models.contract import Model, Task
 from rumorray.models.registry import find_spec, model_class
 from rumorray.storage import home
@@ -71,7 +71,7 @@ class ModelContract:
         self._assert_close(_predict(self._usual(), moved), _predict(self._usual(), test))
 
     def test_scores_threads_that_lack_nearly_everything(self) -> None:
-        sources = Deadline.parse("0%").cut(self._test().take(np.arange(3)))
+        sources = _sources(self._test().take(np.arange(3)))
         missing = pa.nulls(3, STRING)
         texts = pa.array(["", "zzzunseen", None], STRING)
         bare = _changed(sources, text=texts, publisher=missing, event=missing, time=pa.nulls(3))
@@ -79,7 +79,7 @@ class ModelContract:
         assert len(_predict(self._usual(), bare.take(np.arange(0)))) == 0
 
     def test_ignores_deadlines_if_it_says_so(self) -> None:
-        early = _predict(self._usual(), Deadline.parse("0%").cut(self._test()))
+        early = _predict(self._usual(), _sources(self._test()))
         if "deadline" in find_spec(self.model).ignores:
             self._assert_close(early, _predict(self._usual(), self._test()))
 
@@ -102,6 +102,14 @@ class ModelContract:
         loaded.load(tmp_path)
         self._assert_close(_predict(loaded, self._test()), _predict(trained, self._test()))
 
+    def test_learns_a_binary_task(self) -> None:
+        train, dev, test = (_binary(part) for part in (self._fold().train, self._fold().dev, self._test()))
+        fitted = self._fitting(task := Task(train.labels, "yes", metric="f1")).fit(train, dev)
+        assert (fitted.model.out_of_fold() is not None) == find_spec(self.model).out_of_fold
+        if self.least_accuracy >= 0.5:  # of a model that is meant to learn
+            assert fitted.predict(test).score("average_precision", task) >= 1.3 * test.targets.mean()
+        assert 0 < (fitted.threshold or 0) < 1
+
     def test_searches_only_settings_that_it_has(self) -> None:
         spec = find_spec(self.model)
         assert set(spec.search) <= set(type(spec.settings).model_fields)
@@ -122,12 +130,16 @@ class ModelContract:
 
     @classmethod
     def _fit(cls, seed: int = 0, history: History = "prior", dev: Corpus | None = None) -> Model[Any]:
-        spec, fold = find_spec(cls.model), cls._fold()
+        fold = cls._fold()
+        fitting = cls._fitting(Task(fold.train.labels, history=history), seed)
+        return fitting.fit(fold.train, fold.dev if dev is None else dev).model
+
+    @classmethod
+    def _fitting(cls, task: Task, seed: int = 0) -> Fitting:
+        spec = find_spec(cls.model)
         settings = spec.resolve("demo", cls.settings, cls.model)
-        context = Context(seed, inputs=settings.inputs(describe(fold.train, "demo"), home()))
-        model = model_class(spec.implementation)(settings, Task(fold.train.labels, history=history))
-        model.fit(fold.train, fold.dev if dev is None else dev, context)
-        return model
+        context = Context(seed, inputs=settings.inputs(describe(cls._fold().train, "demo"), home()))
+        return Fitting(partial(model_class(spec.implementation), settings, task), "threshold", context)
 
     def _assert_close(self, actual: Floats, expected: Floats) -> None:
         np.testing.assert_allclose(actual, expected, rtol=0, atol=self.tolerance)
@@ -135,6 +147,16 @@ class ModelContract:
 
 def _predict(model: Model[Any], threads: Corpus) -> Floats:
     return checked_probabilities(model, threads.unlabelled())
+
+
+def _sources(corpus: Corpus) -> Corpus:
+    return corpus.keep(corpus.is_kind(SOURCE))
+
+
+def _binary(corpus: Corpus) -> Corpus:
+    """Its last label against the rest."""
+    is_last = pc.equal(corpus.column("label"), corpus.labels[-1])
+    return replace(_changed(corpus, label=pc.if_else(is_last, "yes", "no")), labels=("no", "yes"))
 
 
 def _changed(corpus: Corpus, **columns: Any) -> Corpus:

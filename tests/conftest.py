@@ -1,10 +1,16 @@
 import os
+from contextlib import nullcontext
+from datetime import date
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import rumorray
 from rumorray.data.demo import build_demo
+from rumorray.data.schema import with_columns
+from rumorray.experiment.packs import Shape, pack
 from rumorray.storage import home as find_home
 
 settings.register_profile(
@@ -41,3 +47,26 @@ def real_data(home, tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def demo():
     return build_demo()
+
+
+@pytest.fixture
+def nights(monkeypatch):
+    """Runs a job as the next night's, in this process and without the report, which these tests are not about."""
+    from rumorray.experiment.worker import run_pack
+
+    def run(sweep, fits):
+        for each in pack(fits, Shape(1)):
+            run_pack(each, sweep.store, sweep.job, sweep.run_id)
+
+    monkeypatch.setattr("rumorray.cluster.runtime.connected", nullcontext)
+    monkeypatch.setattr("rumorray.cluster.shared_home.require_shared", lambda home: None)
+    monkeypatch.setattr("rumorray.cluster.sweep.Sweep.run", run)
+    monkeypatch.setattr("rumorray.api.nights._write_report_into", lambda *arguments, **options: None)
+    days = count(1)
+    return lambda job: rumorray.nightly(job, day=date(2031, 1, next(days)))
+
+
+@pytest.fixture(scope="session")
+def binary_demo(demo):
+    labels = [label and ("rumor" if label == "false" else "fine") for label in demo.column("label").to_pylist()]
+    return type(demo)(with_columns(demo.posts, label=labels), ("fine", "rumor"))

@@ -20,18 +20,15 @@ class Comparison:
     second: Outcome
     metric: str
     gap: Difference
-    p_adjusted: float
+    p_adjusted: float  # NaN where no test can be made
 
     @property
     def verdict(self) -> Verdict:
         """Of the first against the second."""
-        if self.gap.too_few:
-            return "too few events"
+        if obstacle := _obstacle(self.first, self.second, self.gap):
+            return obstacle
         if self.p_adjusted >= 1 - LEVEL:
             return "no clear difference"
-        # One seed cannot show how much of the gap is the luck of training.
-        if min(self.first.cell["seeds"], self.second.cell["seeds"]) < 2:
-            return "too few seeds"
         return "higher" if self.gap.estimate > 0 else "lower"
 
 
@@ -47,8 +44,21 @@ def compare_pairs(pairs: Sequence[tuple[Outcome, Outcome]], metric: str | None =
     """One family of comparisons. The two of a pair were scored on the same posts."""
     metrics = [metric or first.metric for first, _ in pairs]
     gaps = [difference(a.resampled(each), b.resampled(each)) for (a, b), each in zip(pairs, metrics, strict=True)]
-    adjusted = holm(np.array([gap.p_value for gap in gaps])).tolist()
-    return [Comparison(*pair, each, gap, p) for pair, each, gap, p in zip(pairs, metrics, gaps, adjusted, strict=True)]
+    # Rows that repeat a computation, as for a history that both models ignore, are one test.
+    tests = [(a.cell["version"], b.cell["version"], gap) for (a, b), gap in zip(pairs, gaps, strict=True)]
+    made = list(dict.fromkeys(test for pair, test in zip(pairs, tests, strict=True) if not _obstacle(*pair, test[2])))
+    adjusted = dict(zip(made, holm(np.array([gap.p_value for *_, gap in made])).tolist(), strict=True))
+    return [
+        Comparison(*pair, each, test[2], adjusted.get(test, np.nan))
+        for pair, each, test in zip(pairs, metrics, tests, strict=True)
+    ]
+
+
+def _obstacle(first: Outcome, second: Outcome, gap: Difference) -> Verdict | None:
+    """Why no test can be made. One seed cannot show how much of a gap is the luck of training."""
+    if gap.too_few:
+        return "too few events"
+    return "too few seeds" if min(first.cell["seeds"], second.cell["seeds"]) < 2 else None
 
 
 def standings(outcomes: Sequence[Outcome]) -> dict[Outcome, Standing]:

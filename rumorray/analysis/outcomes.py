@@ -11,7 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from rumorray.analysis.intervals import Interval, Resampled, resample
+from rumorray.analysis.staleness import Datasets
 from rumorray.data.arrays import Floats, Ints, group_codes
+from rumorray.evaluation import metrics
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL
 
@@ -56,54 +58,68 @@ class Outcome:
     cell: dict[Any, Any]  # its row of `rumorray.results`
     posts: Posts
     probabilities: Floats  # by seed, post and class
-    _resampled: dict[str, Resampled] = field(default_factory=dict)
+    predicted: Ints  # by seed and post
+    keys: list[str]  # of its results
+    _resampled: dict[tuple[str, bool], Resampled] = field(default_factory=dict)
 
     @property
     def metric(self) -> str:
         """The score that the dataset is judged by."""
-        metric: str = self.cell["metric"]
-        return metric
+        return str(self.cell["metric"])
 
     @property
     def score(self) -> float:
         return float(self.cell[self.metric])
 
-    @cached_property
-    def predicted(self) -> Ints:
-        return np.asarray(self.probabilities.argmax(axis=2))
-
-    def resampled(self, metric: str | None = None) -> Resampled:
-        metric, posts = metric or self.metric, self.posts
-        if metric not in self._resampled:
-            task = len(posts.labels), metric, posts.positive_class
-            self._resampled[metric] = resample(posts.targets, self.predicted, posts.events, *task)
-        return self._resampled[metric]
+    def resampled(self, metric: str | None = None, *, by_event: bool = True) -> Resampled:
+        key, posts = (metric or self.metric, by_event), self.posts
+        if key not in self._resampled:
+            read = metrics.find(key[0]).reads(self.predicted, self.probabilities, posts.positive_class)
+            task = len(posts.labels), key[0], posts.positive_class
+            self._resampled[key] = resample(posts.targets, read, posts.events if by_event else None, *task)
+        return self._resampled[key]
 
     def interval(self, metric: str | None = None) -> Interval:
         return self.resampled(metric).interval()
 
 
+def with_one_metric(rows: pd.DataFrame, store: Store, datasets: Datasets) -> pd.DataFrame:
+    """Give all of a dataset's rows one `metric`, and a column of that score, whatever it was when they were computed.
+
+    It is the stored dataset's if any row can be scored by that, or else the newest row's.
+    """
+    chosen = {}
+    for name, its in rows[["metric", "positive", "finished"]].groupby(rows["test_dataset"]):
+        info, positive = datasets(str(name)), its["positive"].dropna().any() or None
+        is_usable = info and metrics.applies(info.metric, positive)
+        chosen[name] = info.metric if info and is_usable else its["metric"].iloc[its["finished"].argmax()]
+    return with_scores(rows.assign(metric=rows["test_dataset"].map(chosen).astype("str")), store)
+
+
+def with_scores(rows: pd.DataFrame, store: Store) -> pd.DataFrame:
+    """Add a column for each `metric` that the store has none for, from the stored predictions."""
+    for name in set(rows["metric"]) - set(metrics.USUAL):
+        wanted, metric = rows[(rows["metric"] == name) & (rows["status"] == "ok")], metrics.find(name)
+        scores = {
+            row: metric(posts.targets, predicted, probabilities, posts.positive_class)
+            for row, (posts, probabilities, predicted) in _read_predictions(store, wanted).items()
+            if metrics.applies(name, posts.positive)
+        }
+        rows = rows.assign(**{name: pd.Series(scores, dtype=float)})
+    return rows
+
+
 def read_outcomes(store: Store, rows: pd.DataFrame, summary: pd.DataFrame) -> list[Outcome]:
     """For the cells of `summary`, whose seeds are `rows`."""
-    identity = [*CELL, "version"]
-    finished = rows[rows["status"] == "ok"]
-    keys: defaultdict[tuple[Any, ...], list[str]] = defaultdict(list)
-    for *cell, key in finished[[*identity, "result_key"]].to_numpy().tolist():
-        keys[tuple(cell)].append(key)
-    # A cell's seeds share their posts, so one seed's are enough.
-    posts = {
-        key: Posts(ids.values, events.values, targets.values, labels.as_py(), positive.as_py())
-        for key, (ids, events, targets, labels, positive) in _read(
-            store, ["ids", "events", "targets", "labels", "positive"], [seeds[0] for seeds in keys.values()]
-        )
-    }
-    flat = {key: found.values for key, (found,) in _read(store, ["probabilities"], finished["result_key"].tolist())}
+    identity, found = [*CELL, "version"], _read_predictions(store, rows[rows["status"] == "ok"])
+    seeds = defaultdict(list)
+    for row, (*name, key) in zip(found, rows.loc[list(found), [*identity, "result_key"]].to_numpy(), strict=True):
+        seeds[tuple(name)].append((*found[row], key))
     outcomes = []
-    for row in summary.to_dict("records"):
-        if seeds := keys.get(tuple(row[name] for name in identity)):
-            scored = posts[seeds[0]]
-            probabilities = np.stack([flat[key].to_numpy() for key in seeds]).reshape(len(seeds), len(scored), -1)
-            outcomes.append(Outcome(row, scored, probabilities))
+    for cell in summary.to_dict("records"):
+        if its := seeds.get(tuple(cell[name] for name in identity)):
+            posts, probabilities, predicted, keys = zip(*its, strict=True)
+            outcomes.append(Outcome(cell, posts[0], np.stack(probabilities), np.stack(predicted), list(keys)))
     return outcomes
 
 
@@ -115,6 +131,26 @@ def grouped(outcomes: Iterable[Outcome], *, across: Sequence[str] = ()) -> list[
     return list(groups.values())
 
 
-def _read(store: Store, columns: list[str], keys: list[str]) -> Iterable[tuple[str, tuple[pa.Scalar, ...]]]:
-    table = store.read(["result_key", *columns], result_key=keys)
-    return zip(table["result_key"].to_pylist(), zip(*table.select(columns).columns, strict=True), strict=True)
+def _read_predictions(store: Store, rows: pd.DataFrame) -> dict[Any, tuple[Posts, Floats, Ints]]:
+    """By the index of `rows`: the posts, probabilities and predicted labels of those that the store still has."""
+
+    def read(columns: list[str], keys: Iterable[str]) -> dict[tuple[str, str], tuple[Any, ...]]:
+        table = store.read(["result_key", "run_id", *columns], every_run=True, result_key=set(keys))
+        names = zip(table["result_key"].to_pylist(), table["run_id"].to_pylist(), strict=True)
+        return dict(zip(names, zip(*table.select(columns).columns, strict=True), strict=True))
+
+    # A cell's seeds share their posts, so one seed's are enough.
+    firsts = rows.groupby(["version", "part"])[["result_key", "run_id"]].transform("first")
+    posts = {
+        name: Posts(ids.values, events.values, targets.values, labels.as_py(), positive.as_py())
+        for name, (ids, events, targets, labels, positive) in read(
+            ["ids", "events", "targets", "labels", "positive"], firsts["result_key"]
+        ).items()
+    }
+    answers, found = read(["probabilities", "predicted"], rows["result_key"]), {}
+    for (row, *name), first in zip(rows[firsts.columns].itertuples(), firsts.itertuples(index=False), strict=True):
+        if (scored := posts.get(tuple(first))) and (answer := answers.get(tuple(name))):
+            probabilities = answer[0].values.to_numpy().reshape(len(scored), -1)
+            predicted = answer[1].values.to_numpy() if answer[1].is_valid else probabilities.argmax(axis=1)
+            found[row] = scored, probabilities, predicted.astype(np.int64)
+    return found

@@ -1,5 +1,6 @@
 """Finding the published scores that belong beside a cell."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -29,9 +30,10 @@ class PublishedFigures:
     def name_of(self, cell: dict[Any, Any]) -> str | None:
         """The published model that the cell repeats: by its own label, or by name if no setting is changed."""
         published = self.in_setting(cell)
-        if cell["model"] != cell["model_name"].rpartition(":")[2] and cell["model"] in published:
+        if cell["model"] != cell["model_name"] and cell["model"] in published:
             return str(cell["model"])
-        return cell["model_name"] if cell["overrides"] == "{}" and cell["model_name"] in published else None
+        is_plain = json.loads(cell["overrides"]).keys() <= {"decide"}
+        return cell["model_name"] if is_plain and cell["model_name"] in published else None
 
     def of_model(self, cell: dict[Any, Any]) -> Scores:
         name = self.name_of(cell)

@@ -1,79 +1,89 @@
 """Choosing which stored results to show."""
 
-import json
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import pandas as pd
 
-from rumorray.data.dataset import read_info, stored_names
+from rumorray.analysis.staleness import Datasets
+from rumorray.analysis.summary import per_distinct
+from rumorray.data.catalog import CATALOG
+from rumorray.data.splits import default_split
 from rumorray.errors import UserError
-from rumorray.experiment.fits import DONOR, code_fingerprint
-from rumorray.experiment.job import Grid, Job
-from rumorray.storage import Location
+from rumorray.experiment.fits import fingerprint_of, short_name
+from rumorray.experiment.grid import overrides_of
+from rumorray.experiment.job import Grid, Job, ModelEntry
+from rumorray.models.registry import find_spec
 from rumorray.store.schema import CELL
 
 
-def mark_stale(rows: pd.DataFrame, home: Location) -> pd.DataFrame:
-    """Add `stale`: whether the code or the data is no longer what computed the row."""
-    stored = stored_names(home)
-    digest = cache(lambda name: read_info(home, name).digest if name in stored else None)
-
-    def has_changed_donor(inputs: str) -> bool:
-        versions = json.loads(inputs).items()
-        return any(name.startswith(DONOR) and used != digest(name.removeprefix(DONOR)) for name, used in versions)
-
-    stale = pd.Series(False, rows.index)
-    for named, recorded, current in (
-        ("implementation", "fingerprint", code_fingerprint),
-        ("dataset", "data_digest", digest),
-        ("test_dataset", "test_digest", digest),
-    ):
-        places, names = rows[named].factorize()
-        stale |= rows[recorded] != pd.array([current(name) for name in names], "str").take(places)
-    outdated = [inputs for inputs in rows["inputs"].dropna().unique() if has_changed_donor(inputs)]
-    return rows.assign(stale=stale | rows["inputs"].isin(outdated))
-
-
 def one_version(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of each cell, the current version if it is stored, else the newest. Versions are never averaged together."""
-    ranked = rows[[*CELL, "version", "stale", "status", "finished"]].sort_values(
+    """Of each cell, the current version if it is stored, else the newest. Versions are never averaged together.
+
+    Code from another file is another model, and not a version of this one.
+    """
+    ranked = rows[[*CELL, "source", "version", "stale", "status", "finished"]].sort_values(
         ["stale", "status", "finished"], ascending=[True, False, False]
     )
-    return rows[rows["version"] == ranked.groupby(CELL)["version"].transform("first").reindex(rows.index)]
+    chosen = ranked.groupby([*CELL, "source"], dropna=False)["version"].transform("first") == ranked["version"]
+    return rows[chosen.groupby([ranked[name] for name in (*CELL, "version")]).transform("any").reindex(rows.index)]
 
 
-def of_job(rows: pd.DataFrame, job: Job) -> pd.DataFrame:
-    """The cells that the job's file asks for, whichever job computed them, and those that runs of it added."""
-    wanted = rows["job"] == job.name
-    for grid in job.grids:
-        wanted |= _in_grid(rows, grid)
-    cells = rows.groupby(CELL).ngroup()
-    return rows[cells.isin(cells[wanted])]
+def told_apart(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where several models have one label, each gets a tag after `#`: its name, or the start of its code's hash."""
+    tags = per_distinct(rows, ["model_name", "source", "fingerprint"], _tag)
+    shared = tags.groupby(rows["model"]).transform("nunique") > 1
+    return rows.assign(model=rows["model"].mask(shared, rows["model"] + "#" + tags)) if shared.any() else rows
+
+
+def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
+    """The cells that the job's file asks for, whichever job computed them."""
+    spec_of = cache(find_spec)
+    code_of = cache(lambda name: fingerprint_of(name, spec_of(name).implementation))
+
+    @cache
+    def usual(dataset: str) -> tuple[str, str | None]:
+        """Its family and default split. If its results came without it, the split is the first that they have."""
+        if info := datasets(dataset):
+            return info.family, default_split(info)
+        splits = set(rows["split"][rows["dataset"] == dataset])
+        family = dataset in CATALOG and CATALOG[dataset].family
+        return family or dataset, next((each for each in ("published", "event", "mixed") if each in splits), None)
+
+    def asks_for(grid: Grid, entry: ModelEntry, row: dict[str, Any]) -> bool:
+        return (
+            (row["model"], row["model_name"]) == (entry.label, short_name(entry.name))
+            and (row["dataset"], row["test_dataset"]) in grid.pairs
+            and (row["split"] in grid.splits if grid.splits else row["split"] == usual(row["dataset"])[1])
+            and row["split_seed"] == grid.split_seed
+            and row["history"] in grid.history
+            and row["deadline"] in grid.deadlines
+            and (row["source"] in (None, entry.name) or row["fingerprint"] == code_of(entry.name))
+            and row["overrides"]
+            == overrides_of(grid, entry, spec_of(entry.name), usual(row["dataset"])[0], row["positive"])
+        )
+
+    def is_wanted(row: dict[str, Any]) -> bool:
+        return any(asks_for(grid, entry, row) for grid in job.grids for entry in grid.models)
+
+    return rows[per_distinct(rows, [*CELL, "source", "fingerprint", "positive"], is_wanted).astype(bool)]
 
 
 def of_models(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """By label, or by the model's name where no result has that label."""
+    """By label, with its tag or without, or by the model's name where no result has that label."""
     if not names:
         raise UserError("Name at least one model.")
-    wanted = pd.Series(False, rows.index)
+    wanted, untagged = pd.Series(False, rows.index), rows["model"].str.replace("#.*", "", regex=True)
     for name in names:
-        column = "model" if (rows["model"] == name).any() else "model_name"
-        if not (rows[column] == name).any():
+        ways = rows["model"] == name, untagged == name, rows["model_name"] == short_name(name)
+        if (found := next((each for each in ways if each.any()), None)) is None:
             raise UserError(
                 f"There are no results of '{name}' here. Models with results: {', '.join(rows['model'].unique())}."
             )
-        wanted |= rows[column] == name
+        wanted |= found
     return rows[wanted]
 
 
-def _in_grid(rows: pd.DataFrame, grid: Grid) -> "pd.Series[bool]":
-    models = [(entry.label, entry.name) for entry in grid.models]
-    return (
-        rows["history"].isin(grid.history)
-        & pd.MultiIndex.from_frame(rows[["dataset", "test_dataset"]]).isin(grid.pairs)
-        & pd.MultiIndex.from_frame(rows[["model", "model_name"]]).isin(models)
-        & rows["split"].isin(grid.splits or ["published", "event"])
-        & rows["deadline"].isin(grid.deadlines)
-        & (rows["split_seed"] == grid.split_seed)
-    )
+def _tag(row: dict[str, Any]) -> str:
+    return str(row["fingerprint"].rpartition("-")[2][:6] if row["source"] else row["model_name"])

@@ -13,9 +13,14 @@ import pandas as pd
 import pyarrow.fs
 import requests
 
-from rumorray.analysis.regressions import against_baseline
+from rumorray.analysis.outcomes import read_outcomes, with_one_metric
+from rumorray.analysis.regressions import against_baseline, has_regressed
+from rumorray.analysis.selection import one_version
+from rumorray.analysis.staleness import mark_stale, stored_datasets
+from rumorray.analysis.summary import summarise
 from rumorray.api.reporting import write_report
 from rumorray.api.runs import compute
+from rumorray.api.stored import current_rows
 from rumorray.errors import UserError
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import Job, load_job
@@ -24,7 +29,6 @@ from rumorray.report.night import night_summary
 from rumorray.storage import Location, home
 from rumorray.store.baselines import Baselines
 from rumorray.store.results import Store
-from rumorray.store.schema import CELL
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +39,13 @@ _WEBHOOK_SECONDS = 20
 @dataclass(frozen=True)
 class Night:
     run_id: str
-    cells: pd.DataFrame  # each beside its baseline, with `worse` and `slower`
+    cells: pd.DataFrame  # each beside its baseline, with `worse`, `slower` and `unchecked`
     failures: int
 
     @property
     def regressed(self) -> bool:
-        return bool((self.cells["worse"] | self.cells["slower"]).any())
+        """Or could not be shown not to have."""
+        return bool(has_regressed(self.cells).any())
 
     @property
     def summary(self) -> str:
@@ -58,7 +63,7 @@ def nightly(job: str | Path = _NIGHTLY, *, day: date | None = None, report: str 
     store, baselines = Store(home(), run_id), Baselines(home(), chosen.name)
     baseline = baselines.current()
     rows = compute(Job(_NIGHTLY, chosen.grids), requests_of(chosen, store.home), store)
-    cells = against_baseline(rows, rows.iloc[:0] if baseline is None else baseline.to_pandas())
+    cells = _compared(rows, rows[:0] if baseline is None else mark_stale(baseline.to_pandas(), store.home, chosen))
     night = Night(run_id, cells, failures=int((rows["status"] != "ok").sum()))
     if baseline is None and not night.failures:
         baselines.accept(store.read(result_key=rows["result_key"]))
@@ -73,18 +78,29 @@ def nightly(job: str | Path = _NIGHTLY, *, day: date | None = None, report: str 
 
 def accept_baseline(job: str | Path = _NIGHTLY) -> str:
     """Hold later nights to the job's latest nightly run, and give that run's id."""
-    name, store = load_job(job).name, Store(home())
+    chosen, store = load_job(job), Store(home())
+    name = chosen.name
     runs = store.read(["run_id"], every_run=True, job=[_NIGHTLY])["run_id"].unique().to_pylist()
     run_id = max((run for run in runs if run[len("YYYY-MM-DD-") :] == name), default=None)
     if run_id is None:
         raise UserError(f"The job '{name}' has no nightly run to accept. Run `rumorray nightly` first.")
     rows = Store(store.home, run_id).read()
-    # A day's run holds two versions if it was repeated after an edit. The newer comes first.
-    rows = rows.filter(~rows.select([*CELL, "seed"]).to_pandas().duplicated().to_numpy())
+    # A day's run also holds what the job asked for before, if it was repeated after an edit.
+    rows = rows.take(one_version(current_rows(rows.to_pandas(), chosen)).index.to_numpy())
+    if not len(rows):
+        raise UserError(f"The job has changed since the run {run_id}. Run `rumorray nightly` again, then accept it.")
     if failures := sum(status != "ok" for status in rows["status"].to_pylist()):
         raise UserError(f"The run {run_id} has {failures} failed results. Repeat it until it is whole, then accept it.")
     Baselines(store.home, name).accept(rows)
     return str(run_id)
+
+
+def _compared(tonight: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
+    store = Store(home())
+    both = with_one_metric(pd.concat([tonight, baseline], ignore_index=True), store, stored_datasets(store.home))
+    sides = both[: len(tonight)], both[len(tonight) :]
+    now, before = (read_outcomes(store, rows, summarise(rows)) for rows in sides)
+    return against_baseline(*sides, now, before)
 
 
 def _notify(night: Night) -> None:

@@ -11,10 +11,11 @@ import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.comparison import Comparison, compare_pairs
-from rumorray.analysis.outcomes import SETTING, Outcome, grouped, read_outcomes
+from rumorray.analysis.outcomes import SETTING, Outcome, grouped, read_outcomes, with_one_metric
 from rumorray.analysis.published import PublishedFigures
-from rumorray.analysis.selection import of_job, of_models
-from rumorray.api.stored import published_tables, stored_rows, summary_beside_papers
+from rumorray.analysis.selection import of_models
+from rumorray.analysis.staleness import stored_datasets
+from rumorray.api.stored import current_rows, published_tables, stored_rows, summary_beside_papers
 from rumorray.data.dataset import stored_names
 from rumorray.errors import UserError
 from rumorray.evaluation import metrics
@@ -53,8 +54,8 @@ def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric
         raise UserError(f"'{model_a}' and '{model_b}' were scored on different versions of the data. Run them again.")
     if len(paired) < len(pairs):
         log.warning("Left out: %d pairs that were scored on different versions of the data.", len(pairs) - len(paired))
-    if metric == "f1" and not (paired := [(a, b) for a, b in paired if a.posts.positive is not None]):
-        raise UserError("F1 needs a dataset with a positive class. Use macro_f1 or accuracy.")
+    if metric and not (paired := [(a, b) for a, b in paired if metrics.applies(metric, a.posts.positive)]):
+        raise UserError(f"{metric} needs a dataset with a positive class. Use macro_f1 or accuracy.")
     return pd.DataFrame(map(_comparison_row, compare_pairs(paired, metric)))
 
 
@@ -83,13 +84,18 @@ def _rows(job: Job | None) -> pd.DataFrame:
 
 
 def _outcomes(rows: pd.DataFrame, job: Job | None) -> list[Outcome]:
-    return read_outcomes(Store(home()), rows, summary_beside_papers(rows, job))
+    outcomes = read_outcomes(Store(home()), rows, summary_beside_papers(rows, job))
+    scored = [each for each in outcomes if metrics.applies(each.metric, each.posts.positive)]
+    if len(scored) < len(outcomes):
+        log.warning("Left out: %d cells from before their dataset had a positive label.", len(outcomes) - len(scored))
+    return scored
 
 
 def _nights(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
     """Each nightly run's own results for the models that `rows` has."""
-    nights: pd.DataFrame = Store(home()).read(every_run=True, job=["nightly"], model=set(rows["model"])).to_pandas()
-    return nights if job is None else of_job(nights, job)
+    nights = current_rows(Store(home()).read(every_run=True, job=["nightly"]).to_pandas(), job)
+    nights = nights[nights["model"].isin([label.partition("#")[0] for label in rows["model"].unique()])]
+    return with_one_metric(nights, Store(home()), stored_datasets(home()))
 
 
 def _audits(outcomes: Sequence[Outcome]) -> dict[tuple[str, str, int], Audit]:
@@ -118,7 +124,7 @@ def _comparison_row(found: Comparison) -> dict[str, Any]:
         **{axis: found.first.cell[axis] for axis in SETTING},
         **{f"model_{side}": model_title(outcome.cell) for side, outcome in sides.items()},
         "metric": found.metric,
-        **{f"score_{side}": outcome.cell[found.metric] for side, outcome in sides.items()},
+        **{f"score_{side}": outcome.resampled(found.metric).estimate for side, outcome in sides.items()},
         "difference": gap.estimate,
         **{name: getattr(gap, name) for name in ("low", "high", "p_value")},
         "p_adjusted": found.p_adjusted,

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from rumorray.analysis.summary import in_reading_order
-from rumorray.api.stored import summary_beside_papers
+from rumorray.api.stored import presented, summary_beside_papers
 from rumorray.append_only import stamp
 from rumorray.errors import UserError
 from rumorray.experiment import plan as planning
@@ -47,7 +47,7 @@ def run(
     requests = requests_of(chosen, store.home)
     if dry_run:
         return _forecast(requests, planning.plan(requests, store, fresh=fresh))
-    return summary_beside_papers(compute(chosen, requests, store, fresh=fresh), chosen)
+    return summary_beside_papers(presented(compute(chosen, requests, store, fresh=fresh)), chosen)
 
 
 def prefetch(

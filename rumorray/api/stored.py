@@ -5,23 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from rumorray.analysis.selection import mark_stale, of_job, one_version
+from rumorray.analysis.outcomes import with_one_metric
+from rumorray.analysis.selection import of_job, one_version, told_apart
+from rumorray.analysis.staleness import mark_stale, stored_datasets
 from rumorray.analysis.summary import beside_published, in_reading_order, summarise
 from rumorray.experiment.job import Job, Published, load_job, shipped_jobs
 from rumorray.storage import home
 from rumorray.store.results import Store
 from rumorray.store.schema import WITHOUT_LISTS
 
-_SINGLE_SEEDS_ONLY = {
-    "result_key",
-    "score_key",
-    "run_id",
-    "precision",
-    "device",
-    "hardware",
-    "versions",
-    "positive",
-}
+_SINGLE_SEEDS_ONLY = {"score_key", "precision", "device", "hardware", "versions"}
 _FOR_SUMMARY = [name for name in WITHOUT_LISTS if name not in _SINGLE_SEEDS_ONLY]
 
 
@@ -43,9 +36,19 @@ def stored_rows(job: Job | None, *, all_versions: bool = False) -> pd.DataFrame:
 
 
 def _selected(job: Job | None, columns: Sequence[str], all_versions: bool) -> pd.DataFrame:
-    rows = Store(home()).read(columns).to_pandas()
-    rows = mark_stale(rows if job is None else of_job(rows, job), home())
-    return rows if all_versions else one_version(rows)
+    rows = current_rows(Store(home()).read(columns).to_pandas(), job)
+    return presented(rows if all_versions else one_version(rows))
+
+
+def current_rows(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
+    """The job's rows, or all, each with whether it is `stale`."""
+    rows = mark_stale(rows, home(), job)
+    return rows if job is None else of_job(rows, job, stored_datasets(home()))
+
+
+def presented(rows: pd.DataFrame) -> pd.DataFrame:
+    """Fit for one table: with one metric a dataset, and one model a label."""
+    return with_one_metric(told_apart(rows), Store(home()), stored_datasets(home()))
 
 
 def summary_beside_papers(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:

@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -17,18 +18,21 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import read_corpus
 from rumorray.data.schema import feature_types
 from rumorray.data.splits import default_split
-from rumorray.data.splits import split as split_corpus
 from rumorray.detector import preflight
 from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import usual_features
-from rumorray.detector.fitting import Fitter, Trainer
 from rumorray.detector.folder import replacing_folder
+from rumorray.detector.held_out import held_out_scores
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.saved import SavedModel, device_of, pack_code
-from rumorray.experiment.fits import code_fingerprint
+from rumorray.errors import UserError
+from rumorray.evaluation.fitting import Fitter
+from rumorray.experiment.fits import Setup
+from rumorray.experiment.folds import folds_of
+from rumorray.experiment.grid import requests_of
+from rumorray.experiment.job import Grid, Job
 from rumorray.experiment.provenance import provenance
-from rumorray.models.contract import Model, Task
-from rumorray.models.registry import MODELS, find_spec, model_class
+from rumorray.models.registry import find_spec, model_class, recommended
 from rumorray.models.spec import ModelSpec
 from rumorray.progress import progress
 from rumorray.storage import home
@@ -61,38 +65,38 @@ def train(
     check_choice("split", split, SplitKind)
     check_seed("seed", seed)
     check_seed("split seed", split_seed)
-    model = preflight.recommended(obtain(dataset, home())) if model is None else model
-    spec = find_spec(model)
-    spec.resolve("", settings or {}, model)  # a misspelt setting is reported before anything is downloaded
+    if model is None:
+        log.info("Training %s. --model chooses another.", model := recommended(obtain(dataset, home())))
+    spec, own_settings = find_spec(model), {key: value for key, value in (settings or {}).items() if key != "decide"}
+    spec.resolve("", own_settings, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu and workers is None)
     with replacing_folder(Path(out).expanduser()) as draft:
         saved_name, info = pack_code(model, draft), obtain(dataset, home())
         split = split or default_split(info)
         preflight.check_applies(model, spec, info, split)
-        chosen = spec.resolve(info.family, settings or {}, model)
-        inputs = chosen.inputs(info, home())
-        corpus = read_corpus(home(), info)
-        folds = split_corpus(corpus, split, split_seed, needs_dev="dev" not in spec.ignores)
+        setup = _setup(dataset, {**(settings or {}), "name": model}, split, split_seed)
+        chosen, folds = spec.settings.model_validate(setup.settings), folds_of(setup.data, home())
         preflight.check_labels(folds[0].train)
         refit = refit or len(folds) > 1
-        kind, task = model_class(spec.implementation), Task(info.labels, info.positive, metric=info.metric)
-        preflight.tell_time(spec, chosen, info, len(folds) + refit, gpu)
-        most_epochs = getattr(chosen, "epochs", 1) * (len(folds) + refit)
-        with _fitter(kind, spec, workers, gpu) as fitter, progress("Epochs", most_epochs) as advance:
-            context = Context(seed, device, home(), inputs, lambda epoch: advance(1))
-            trainer = Trainer(kind, chosen, task, fitter, context, spec)
-            fits, scores = trainer.held_out(folds)
-            final = trainer.refit(corpus, fits) if refit else fits[0]
-        # A user's own model may read features without saying so.
-        reads_features = "features" in spec.needs | spec.takes or model not in MODELS
-        reads_features &= dict(chosen).get("features") != "none"
+        preflight.tell_time(spec, chosen, info, trainings := len(folds) + refit, gpu)
+        with progress("Training (%)", 100) as advance, ExitStack() as cluster:
+            context = Context(seed, device, home(), setup.inputs, lambda epoch: advance(100 / trainings / epoch.of))
+            fitting = setup.fitting(context)
+            if workers is not None:
+                fitting = replace(fitting, fitter=cluster.enter_context(_on_workers(spec, workers, gpu)))
+            fits = [fitting.fit(fold.train, fold.dev) for fold in folds]
+            scores, final = held_out_scores(fits, folds, info.metric), fits[0]
+            if refit:
+                final = fitting.refit(read_corpus(home(), info), fits, reads_dev="dev" not in spec.ignores)
+        reads_features = spec.reads_features(chosen)
         manifest = Manifest(
             model=saved_name,
-            settings=chosen.model_dump(mode="json"),
-            labels=task.labels,
-            positive=task.positive,
+            revision=spec.revision,
+            settings=dict(setup.settings),
+            labels=info.labels,
+            positive=info.positive,
             threshold=final.threshold,
-            features=feature_types(corpus.posts) if reads_features else {},
+            features=feature_types(final.train.posts) if reads_features else {},
             requires_features=chosen.feature_use == "required",
             needed_columns=_needed_columns(spec, final.train, reads_features),
             dataset=info,
@@ -103,7 +107,7 @@ def train(
             trained_threads=len(final.train),
             scores=scores,
             provenance=provenance(device, _cpu_threads())
-            | {"fingerprint": code_fingerprint(spec.implementation), "inputs": inputs}
+            | {"fingerprint": setup.fingerprint, "inputs": setup.inputs}
             | {"workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
         )
         SavedModel(manifest, final.model, Familiarity.learn(final.train)).write(draft, final.train, device)
@@ -124,14 +128,20 @@ def _needed_columns(spec: ModelSpec, train: Corpus, reads_features: bool) -> lis
     return sorted(needed)
 
 
+def _setup(dataset: str, entry: dict[str, Any], split: SplitKind, split_seed: int) -> Setup:
+    """The one that a job of this model alone would fit."""
+    grid = Grid.parse({"datasets": dataset, "models": entry, "splits": split, "split_seed": split_seed}, "train")
+    request = requests_of(Job("train", [grid]), home())[0]
+    if request.unavailable:
+        raise UserError(request.unavailable)
+    return request.setup
+
+
 @contextmanager
-def _fitter(kind: type[Model[Any]], spec: ModelSpec, workers: int | None, gpu: bool) -> Iterator[Fitter]:
-    if workers is None:
-        yield lambda model, train, dev, context: model.fit(train, dev, context)
-        return
+def _on_workers(spec: ModelSpec, workers: int, gpu: bool) -> Iterator[Fitter]:
     from rumorray.cluster import distributed  # importing Ray takes seconds
 
-    distributed.require_network(kind)
+    distributed.require_network(model_class(spec.implementation))
     with distributed.training_cluster():  # one for all the fits
         yield partial(distributed.fit_distributed, workers=workers, gpu=gpu, cpus=spec.resources.cpus)
 

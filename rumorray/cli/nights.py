@@ -20,7 +20,7 @@ def nightly(
     report: Annotated[str | None, typer.Option(metavar="DIR", help="Instead of RUMORRAY_HOME/report.")] = None,
     style: options.FormatOption = "table",
 ) -> None:
-    """Compute a job afresh and compare it with its baseline. Exits 3 on a regression."""
+    """Compute a job afresh and compare it with its baseline. Exits 3 on a regression, or an unchecked cell."""
     from rumorray.report.formats import render
     from rumorray.report.night import night_table
 

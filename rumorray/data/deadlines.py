@@ -2,15 +2,16 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, Self
 
 import numpy as np
+import pyarrow as pa
 
 from rumorray.data.arrays import offsets_of
 from rumorray.data.corpus import NO_TIME, Corpus
-from rumorray.data.schema import REPLY
+from rumorray.data.schema import FEATURE_PREFIX, REPLY, feature_types, with_columns
 
 _SPELLING = re.compile(r"(\d+(?:\.\d+)?)\s*(%|min|h)")
 
@@ -39,9 +40,15 @@ class Deadline:
         return "all" if self.unit == "all" else f"{float(self.amount):.10g}{self.unit}"
 
     def cut(self, corpus: Corpus) -> Corpus:
-        """The threads without anything later. A post with no time cannot be shown to be early, so it goes."""
+        """The threads without anything later. What cannot be shown to be early goes too.
+
+        That is a post with no time, and each numeric feature: a count such as of reposts was taken long afterwards.
+        """
         if self.unit == "all":
             return corpus
+        numbers = [name for name, kind in feature_types(corpus.posts).items() if kind == "number"]
+        missing = {FEATURE_PREFIX + name: pa.nulls(len(corpus.posts), pa.float64()) for name in numbers}
+        corpus = replace(corpus, posts=with_columns(corpus.posts, **missing)) if numbers else corpus
         if self.unit == "min":
             return corpus.keep(corpus.minutes <= float(self.amount))
         allowed = np.array([math.ceil(count * self.amount / 100) for count in corpus.reply_counts.tolist()])

@@ -129,8 +129,8 @@ def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fo
     free = np.flatnonzero(~_overlapping(train, fold))
     if len(np.unique(train.events[free])) < 2:
         raise UserError(
-            "The model chooses by dev rows, and too few lie outside the test events; nor has train two other "
-            "events to draw some from. Add dev rows, or use the `event` or `mixed` split."
+            "The model or its threshold is chosen by dev rows, and too few lie outside the test events; nor has train "
+            "two other events to draw some from. Add dev rows, or use the `event` or `mixed` split."
         )
     share = min(DEV_SHARE * len(train) / len(free), 0.5)
     drawn = np.zeros(len(train), dtype=bool)

@@ -1,4 +1,4 @@
-"""Before a training starts: which model, whether the data will do for it, and how long it should take."""
+"""Before a training starts: whether the data will do for it, and how long it should take."""
 
 import logging
 import os
@@ -10,19 +10,12 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import split_obstacle
 from rumorray.errors import UserError
-from rumorray.models.best.spec import BlendSettings
 from rumorray.models.spec import ModelSpec, Settings
 from rumorray.wording import counted, some
 
 log = logging.getLogger(__name__)
 
 _PATIENT_SECONDS = 300
-
-
-def recommended(info: DatasetInfo) -> str:
-    model, replies = ("rumor-best", "has") if "replies" in info.fields else ("claim-best", "has no")
-    log.info("Training %s, since %s %s replies. --model chooses another.", model, info.name, replies)
-    return model
 
 
 def check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
@@ -45,11 +38,10 @@ def check_labels(train: Corpus) -> None:
 
 
 def tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int, gpu: bool) -> None:
-    # A blend spends its time on encoding posts, which further fits find in the cache.
-    is_blend, cores = isinstance(settings, BlendSettings), min(spec.resources.cpus, os.cpu_count() or 1)
-    seconds = spec.guess_seconds(settings, info) * (1 if is_blend else fits) / cores
+    cores = min(spec.resources.cpus, os.cpu_count() or 1)
+    seconds = spec.guess_seconds(settings, info) * (1 if spec.resources.cached else fits) / cores
     estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
     place = counted(cores, "CPU core") + (", and less on a GPU" if gpu else "")
-    could_hurry = is_blend and settings.pace == 1 and seconds > _PATIENT_SECONDS and not gpu
-    advice = " `--set preset=fast` takes a small part of that." if could_hurry else ""
+    could_hurry = settings.quicker_setting and seconds > _PATIENT_SECONDS and not gpu
+    advice = f" `--set {settings.quicker_setting}` takes a small part of that." if could_hurry else ""
     log.info("Estimated time: about %s on %s.%s", estimate, place, advice)

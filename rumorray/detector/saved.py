@@ -1,5 +1,6 @@
 """A fitted model with all that it needs to label threads, and how it is written to a folder and read back."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,14 +16,18 @@ from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import zero_filled
 from rumorray.detector.folder import check_folder, damaged
 from rumorray.detector.manifest import Manifest
-from rumorray.errors import UserError
-from rumorray.experiment.evaluation import checked_probabilities
+from rumorray.detector.reference import Reference
+from rumorray.errors import UserError, memory_shortage
+from rumorray.evaluation.predictions import checked_probabilities
+from rumorray.evaluation.threshold import decide
 from rumorray.models import own_code
 from rumorray.models.contract import Model
 from rumorray.models.registry import find_spec, model_class
-from rumorray.models.threshold import decide
+
+log = logging.getLogger(__name__)
 
 _MANIFEST, _FAMILIARITY, _LEARNED, _CODE = "model.json", "familiarity.json", "learned", "code"
+_REFERENCE = "reference.json"  # which format 1 lacks
 _CHECKED_THREADS = 16
 
 
@@ -43,14 +48,31 @@ class SavedModel:
         before, after = self.model, self.read(folder, self.manifest, device).model
         if not np.allclose(checked_probabilities(before, sample), checked_probabilities(after, sample), atol=1e-2):
             raise UserError(f"{type(before).__name__} predicts otherwise after `save` and `load`, so it is not saved.")
+        try:
+            reference = Reference.of(after, self.manifest, self.familiarity.vocabulary.words)
+        except Exception as error:  # a user's model may need more of a post, and its training is not to be lost
+            log.warning("%s fails on invented posts, so loading cannot check it: %r", type(after).__name__, error)
+        else:
+            (folder / _REFERENCE).write_bytes(TypeAdapter(Reference).dump_json(reference))
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest, device: str = "cpu") -> Self:
         """This runs the code that the manifest names, so it must be one that `trusted_manifest` gave."""
         within = manifest.model.startswith(f"{_CODE}/")
         spec = find_spec(f"{folder.resolve()}/{manifest.model}" if within else manifest.model)
+        if manifest.revision > spec.revision:
+            newer = f"revision {manifest.revision} of {manifest.model}"
+            raise UserError(f"{folder} holds {newer}, and this rumorray has revision {spec.revision}. Upgrade it.")
         model = model_class(spec.implementation)(spec.resolve("", manifest.settings, manifest.model), manifest.task)
-        model.load(folder / _LEARNED, device)
+        changed = f"The code of {manifest.model} or its libraries is not what saved {folder}"
+        remedy = f"Use the versions in its {_MANIFEST}, or train it again."
+        try:
+            model.load(folder / _LEARNED, device)
+        except (RuntimeError, ValueError, LookupError) as error:
+            raise UserError(memory_shortage(error) or f"{changed}: {' '.join(str(error).split())} {remedy}") from error
+        file = folder / _REFERENCE
+        if file.exists() and not TypeAdapter(Reference).validate_json(file.read_bytes()).holds_for(model, manifest):
+            raise UserError(f"{changed}: it predicts otherwise than it did. {remedy}")
         return cls(manifest, model, TypeAdapter(Familiarity).validate_json((folder / _FAMILIARITY).read_bytes()))
 
     def label(self, piece: pa.Table) -> pa.Table:

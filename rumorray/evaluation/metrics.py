@@ -68,6 +68,9 @@ class LabelMetric:
         weights = 1.0 * self.weight(support, np.arange(support.shape[-1]) == positive)
         return ratio((weights * self.of_class(hits, support, predictions)).sum(axis=-1), weights.sum(axis=-1))
 
+    def reads(self, predicted: Ints, probabilities: Floats, positive: int | None) -> Counts:
+        return predicted
+
     def __call__(self, targets: Ints, predicted: Ints, probabilities: Floats, positive: int | None) -> float:
         return float(self.of_confusion(confusion(targets, predicted, probabilities.shape[1]), positive))
 
@@ -80,6 +83,9 @@ class RankingMetric:
     of_ranking: Callable[..., float]
     top: int | None = None  # how many posts it looks at, if not all
     needs_positive: bool = True
+
+    def reads(self, predicted: Ints, probabilities: Floats, positive: int | None) -> Counts:
+        return probabilities[..., positive]
 
     def __call__(self, targets: Ints, predicted: Ints, probabilities: Floats, positive: int | None) -> float:
         return self.of_ranking(targets == positive, probabilities[:, positive])

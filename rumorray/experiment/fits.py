@@ -8,22 +8,39 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from rumorray.choices import SplitKind
-from rumorray.data.dataset import DatasetInfo
+from rumorray.choices import Decide, SplitKind
 from rumorray.data.history import History
 from rumorray.errors import UserError
+from rumorray.evaluation import REVISION
+from rumorray.evaluation.fitting import Fitting
+from rumorray.experiment.folds import DataChoice
 from rumorray.experiment.job import Device
 from rumorray.models import own_code
-from rumorray.models.fingerprint import fingerprint
+from rumorray.models.contract import Model, Task
+from rumorray.models.fingerprint import own_fingerprint
+from rumorray.models.registry import find_spec, model_class
 from rumorray.models.spec import Resources
+from rumorray.training.context import Context
 
 DONOR = "dataset "  # among a fit's inputs, before the name of a dataset that `augment` drew from
 
 
-def code_fingerprint(implementation: str) -> str:
-    """Of the model, and of the code that splits, cuts and scores for it. Empty if its file is gone or broken."""
+def source_of(name: str) -> str | None:
+    """Where a user's model is, as a result records it. It is no part of any key."""
+    return name if own_code.is_own(own_code.place_of(name)) else None
+
+
+def short_name(name: str) -> str:
+    """A built-in model's name, or the class of a user's."""
+    return name.rpartition(":")[2] if source_of(name) else name
+
+
+def fingerprint_of(name: str, implementation: str) -> str:
+    """The evaluation's and the model's revisions, then any hash of a user's code. Empty if that is gone or broken."""
     try:
-        return fingerprint(own_code.place_of(implementation), "rumorray.experiment.evaluation")
+        if source_of(name):
+            return f"{REVISION}.{own_fingerprint(own_code.snapshot(name, implementation), implementation)}"
+        return f"{REVISION}.{find_spec(name).revision}"
     except (UserError, OSError):
         return ""
 
@@ -37,40 +54,44 @@ def key_of(*parts: object) -> str:
 
 
 @dataclass(frozen=True)
-class DataChoice:
-    """Which threads train and which test."""
-
-    train: DatasetInfo
-    test: DatasetInfo
-    split: SplitKind
-    split_seed: int
-    needs_dev: bool
-    augment: str | None = None  # the digest of further training threads
-
-    def __hash__(self) -> int:
-        return hash((self.train.digest, self.test.digest, self.split, self.split_seed))
-
-
-@dataclass(frozen=True)
 class Setup:
     """All that decides a fit but its seed. An axis that the model ignores stands at its default."""
 
     data: DataChoice
     history: History
+    decide: Decide  # "threshold" only for a binary task
+    model_name: str  # as the job has it, for a user's model with its path
     implementation: str
+    fingerprint: str
     settings: Mapping[str, Any]
     inputs: Mapping[str, str]
-    fingerprint: str
     workers: int
-    model_name: str  # whose spec gives the type of the settings
     code: own_code.Snapshot  # the user's, for workers that lack the files
+
+    @property
+    def metric(self) -> str | None:
+        """If the fit may use it: to choose a threshold, or in a user's code."""
+        return self.data.test.metric if self.decide == "threshold" or self.code else None
+
+    @property
+    def task(self) -> Task:
+        return Task(self.data.train.labels, self.data.test.positive, self.history, self.metric or "accuracy")
 
     @cached_property
     def version(self) -> str:
-        data = self.data
-        digests = data.train.digest, data.test.digest, data.train.name == data.test.name, data.augment
-        model = self.implementation, self.settings, self.inputs, self.fingerprint, self.workers
-        return key_of(digests, data.split, data.split_seed, self.history, model)
+        data = self.data.train.digest, self.data.test.digest, self.data.augment, self.data.folds
+        model = short_name(self.model_name), self.fingerprint, {**self.settings, **self.inputs}, self.workers
+        return key_of(data, self.history, self.decide, self.metric, model)
+
+    def fitting(self, context: Context) -> Fitting:
+        return Fitting(self._new_model, self.decide, context)
+
+    def _new_model(self) -> Model[Any]:
+        with own_code.pinned(self.code):
+            if fingerprint_of(self.model_name, self.implementation) != self.fingerprint:
+                raise UserError("The worker's code is not the code that the job was planned with. Run the job again.")
+            settings = find_spec(self.model_name).settings.model_validate(self.settings)
+            return model_class(self.implementation)(settings, self.task)
 
 
 @dataclass(frozen=True)
@@ -109,7 +130,9 @@ class Score:
 
     def placed(self) -> dict[str, Any]:
         """The columns that put a computed score in this cell."""
-        return asdict(self.cell) | {"result_key": self.result_key, "metric": self.setup.data.test.metric}
+        setup = self.setup
+        code = {"source": source_of(setup.model_name), "implementation": setup.implementation}
+        return asdict(self.cell) | code | {"result_key": self.result_key, "metric": setup.data.test.metric}
 
     def row(self, job: str, run_id: str, **outcome: Any) -> dict[str, Any]:
         setup = self.setup
@@ -122,8 +145,9 @@ class Score:
             "finished": datetime.now(UTC),
             "settings": as_json(setup.settings),
             "inputs": as_json(setup.inputs),
-            "implementation": setup.implementation,
             "fingerprint": setup.fingerprint,
+            "fitted_for": setup.metric,
+            "folds": setup.data.folds,
             "data_digest": setup.data.train.digest,
             "test_digest": setup.data.test.digest,
             "precision": setup.settings.get("precision", "float32"),

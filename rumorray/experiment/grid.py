@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
-from rumorray.choices import SplitKind
+from rumorray.choices import Decide, SplitKind
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import default_split, scored_parts, split_obstacle
 from rumorray.enrich.augment import Augment, donors_of, prepare
 from rumorray.errors import UnavailableError
-from rumorray.experiment.fits import DONOR, Cell, DataChoice, Score, Setup, as_json, code_fingerprint
+from rumorray.experiment.fits import DONOR, Cell, Score, Setup, as_json, fingerprint_of, short_name
+from rumorray.experiment.folds import DataChoice, drawn
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
 from rumorray.models import own_code
+from rumorray.models.contract import Task
 from rumorray.models.registry import find_spec
 from rumorray.models.spec import ModelSpec, Resources, Settings
 from rumorray.storage import Location
@@ -28,6 +30,7 @@ class Request:
     cell: Cell
     setup: Setup
     spec: ModelSpec
+    deadline: str  # "all" where the cell's cannot matter
     seeds: int
     device: Device
     not_applicable: str | None  # the reason: the dataset lacks what the cell needs
@@ -38,8 +41,7 @@ class Request:
         return self.spec.resources
 
     def scores(self) -> list[Score]:
-        deadline = "all" if "deadline" in self.spec.ignores else self.cell.deadline
-        return [Score(self.cell, self.setup, deadline, seed) for seed in range(self.seeds)]
+        return [Score(self.cell, self.setup, self.deadline, seed) for seed in range(self.seeds)]
 
 
 def requests_of(job: Job, home: Location) -> list[Request]:
@@ -53,11 +55,12 @@ def requests_of(job: Job, home: Location) -> list[Request]:
             specs[entry.name].resolve("", entry.settings, entry.label)
     names = dict.fromkeys(name for grid in job.grids for pair in grid.pairs for name in pair)
     expansion = _Expansion(home, specs, code, {name: obtain(name, home) for name in names})
-    requests: dict[Cell, Request] = {}
+    requests: dict[tuple[Cell, str], Request] = {}
     for grid in job.grids:
         for request in expansion.requests(grid):
-            if request.cell not in requests or request.seeds > requests[request.cell].seeds:
-                requests[request.cell] = request
+            key = request.cell, request.setup.fingerprint  # two files may have a class of one name
+            if key not in requests or request.seeds > requests[key].seeds:
+                requests[key] = request
     return list(requests.values())
 
 
@@ -73,30 +76,36 @@ class _Expansion:
         for train_name, test_name in grid.pairs:
             train, test = self.datasets[train_name], self.datasets[test_name]
             for split, entry in product(grid.splits or [default_split(train)], grid.models):
-                needs_dev = "dev" not in self.specs[entry.name].ignores
-                yield from self._of_model(grid, entry, DataChoice(train, test, split, grid.split_seed, needs_dev))
+                spec, is_binary = self.specs[entry.name], Task(train.labels, test.positive).is_binary
+                decide: Decide = grid.decide_of(entry) if is_binary else "likeliest"
+                needs_dev = "dev" not in spec.ignores or (decide == "threshold" and not spec.out_of_fold)
+                data = DataChoice(train, test, split, grid.split_seed, needs_dev)
+                yield from self._of_model(grid, entry, data, decide)
 
-    def _of_model(self, grid: Grid, entry: ModelEntry, data: DataChoice) -> Iterator[Request]:
+    def _of_model(self, grid: Grid, entry: ModelEntry, data: DataChoice, decide: Decide) -> Iterator[Request]:
         spec, code, augment = self.specs[entry.name], self.code[entry.name], grid.augment_of(entry)
         settings = spec.resolve(data.train.family, entry.settings, entry.label)
-        chosen = settings.model_dump(mode="json")
-        usual = spec.resolve(data.train.family, {}, entry.label).model_dump(mode="json")
-        overrides = _overrides(chosen, usual, entry.workers, augment)
         obstacle = _obstacle(spec, data.train, data.test, data.split)
         inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
+        data = data if obstacle else drawn(data, self.home)
         if augment and not obstacle:
             (digest, donors), lacking = self._obtain_rows(augment, data.train)
             data, inputs, unavailable = replace(data, augment=digest), inputs | donors, unavailable or lacking
         with own_code.pinned(code):
-            fingerprint = code_fingerprint(spec.implementation)
-        prior = Setup(data, "prior", spec.implementation, chosen, inputs, fingerprint, entry.workers, entry.name, code)
+            model = entry.name, spec.implementation, fingerprint_of(entry.name, spec.implementation)
+        prior = Setup(data, "prior", decide, *model, settings.model_dump(mode="json"), inputs, entry.workers, code)
         place = data.train.name, data.test.name, data.split, data.split_seed
+        overrides = overrides_of(grid, entry, spec, data.train.family, data.test.positive)
+        names = entry.label, short_name(entry.name), overrides
+        # A deadline also takes counts out of the features, which even a model of the source post may read.
+        reads_counts = "features" in data.test.fields and spec.reads_features(settings)
+        is_timeless = "deadline" in spec.ignores and not reads_counts
         for history in grid.history:
             setup = prior if "history" in spec.ignores else replace(prior, history=history)
             for part, deadline in product(scored_parts(data.test, data.split) or ["test"], grid.deadlines):
-                cell = Cell(*place, part, history, deadline, entry.label, entry.name, overrides)
+                cell, cut = Cell(*place, part, history, deadline, *names), "all" if is_timeless else deadline
                 reason = obstacle or _deadline_obstacle(spec, data.test, deadline)
-                yield Request(cell, setup, spec, grid.seeds, grid.device, reason, unavailable)
+                yield Request(cell, setup, spec, cut, grid.seeds, grid.device, reason, unavailable)
 
     def _obtain_inputs(self, model: str, settings: Settings, dataset: DatasetInfo) -> tuple[dict[str, str], str | None]:
         key = model, settings.model_dump_json(), dataset.name
@@ -120,12 +129,15 @@ class _Expansion:
         return self._obtained[key]
 
 
-def _overrides(chosen: dict[str, Any], usual: dict[str, Any], workers: int, augment: Augment | None) -> str:
+def overrides_of(grid: Grid, entry: ModelEntry, spec: ModelSpec, family: str, positive: str | None) -> str:
     """All that sets a cell's model apart from the one that its name alone would give."""
+    chosen, usual = (spec.resolve(family, each, entry.label).model_dump(mode="json") for each in (entry.settings, {}))
     changes = {name: value for name, value in chosen.items() if value != usual[name]}
-    if workers > 1:
-        changes["workers"] = workers
-    if augment:
+    if entry.workers > 1:
+        changes["workers"] = entry.workers
+    if positive is not None and grid.decide_of(entry) == "likeliest":
+        changes["decide"] = "likeliest"
+    if augment := grid.augment_of(entry):
         options = augment.model_dump(exclude_defaults=True, exclude={"languages", "datasets"})
         sources = "+".join([*augment.languages, *augment.datasets])
         changes["augment"] = " ".join([sources, *(f"{name}:{value}" for name, value in options.items())])

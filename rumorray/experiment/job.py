@@ -17,11 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from rumorray.choices import MOST_SEED, SplitKind
+from rumorray.choices import MOST_SEED, Decide, SplitKind
 from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
 from rumorray.enrich.augment import Augment
 from rumorray.errors import UserError, invalid, unknown
+from rumorray.evaluation import metrics
 from rumorray.experiment.yaml_text import read_yaml
 from rumorray.models.own_code import locate
 
@@ -78,6 +79,7 @@ class ModelEntry(_Keys):
     name: str
     label: str
     workers: PositiveInt = 1
+    decide: Decide | None = None
     augment: Augment | None = None
     search: Space | None = None
 
@@ -104,7 +106,7 @@ class Published(BaseModel):
     split: SplitKind = "published"
     history: History = "batch"
     deadline: DeadlineText = "all"
-    scores: dict[str, dict[str, dict[str, float]]]
+    scores: dict[Annotated[str, AfterValidator(lambda name: metrics.find(name) and name)], dict[str, dict[str, float]]]
 
 
 class Grid(_Keys):
@@ -117,6 +119,7 @@ class Grid(_Keys):
     deadlines: Annotated[Several[DeadlineText], Field(min_length=1)] = ["all"]
     transfer: list[tuple[str, str]] = []
     split_seed: Annotated[int, Field(ge=0, le=MOST_SEED)] = 0
+    decide: Decide = "threshold"
     device: Device = "auto"
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 1
     reported: list[Published] = []
@@ -149,6 +152,9 @@ class Grid(_Keys):
     def augment_of(self, entry: ModelEntry) -> Augment | None:
         """A model's own `augment`, even a null one, stands before the grid's."""
         return entry.augment if "augment" in entry.given else self.augment
+
+    def decide_of(self, entry: ModelEntry) -> Decide:
+        return entry.decide or self.decide
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from rumorray.models.own_code import locate
 from rumorray.models.registry import find_spec
 
 _LIST_KEYS = ("splits", "history", "deadlines")
-_GRID_KEYS = (*_LIST_KEYS, "split_seed", "device", "seeds", "transfer", "augment", "trials")
+_GRID_KEYS = (*_LIST_KEYS, "split_seed", "decide", "device", "seeds", "transfer", "augment", "trials")
 
 
 @dataclass(frozen=True)
@@ -93,4 +93,4 @@ class Overrides:
 
 
 def _setting_names(entry: ModelEntry) -> list[str]:
-    return [*type(find_spec(entry.name).settings).model_fields, "workers"]
+    return [*type(find_spec(entry.name).settings).model_fields, "workers", "decide"]

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from rumorray.data.splits import FOLDS
 from rumorray.experiment.fits import Fit, Score, as_json
 from rumorray.experiment.grid import Request
+from rumorray.experiment.upgrade import adopt
 from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 
-_COLUMNS = ["result_key", "score_key", "implementation", "data_digest", "settings", "seconds", "split"]
+_COLUMNS = ["result_key", "score_key", "model_name", "data_digest", "settings", "seconds", "split"]
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Plan:
 
 
 def plan(requests: list[Request], store: Store, *, fresh: bool = False) -> Plan:
+    adopt(list({request.setup.version: request.setup for request in requests}.values()), store)
     done = store.read(_COLUMNS, status=["ok"])
     result_keys, score_keys = (set() if fresh else set(done[key].to_pylist()) for key in ("result_key", "score_key"))
     left = Plan()
@@ -53,14 +55,14 @@ def share(scores: list[Score], store: Store, job: str) -> None:
     if scores:
         rows = store.read(RESULTS.names, status=["ok"], score_key={score.score_key for score in scores}).to_pylist()
         newest = {row["score_key"]: row for row in reversed(rows)}
-        store.append([newest[score.score_key] | score.placed() | {"job": job} for score in scores])
+        store.append([newest[score.score_key] | score.placed() | {"job": job, "replaces": None} for score in scores])
 
 
 def _expected_seconds(request: Request, done: pa.Table) -> float:
     """From like fits in the store, or else from the model's own guess."""
     setup = request.setup
     alike = done.filter(
-        (pc.field("implementation") == setup.implementation)
+        (pc.field("model_name") == request.cell.model_name)
         & (pc.field("data_digest") == setup.data.train.digest)
         & (pc.field("settings") == as_json(setup.settings))
         & (pc.field("split") != "event-cv")

@@ -7,14 +7,17 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 from rumorray.errors import UserError, unknown
 from rumorray.experiment.fits import Setup, key_of
+from rumorray.experiment.folds import drawn
 from rumorray.experiment.grid import Request, requests_of
 from rumorray.experiment.job import Bounds, Grid, Job, ModelEntry, Space
 from rumorray.experiment.trials import Point, Trial, TrialStore
+from rumorray.experiment.upgrade import old_version
 from rumorray.models.registry import find_spec
 from rumorray.models.spec import Range
 from rumorray.storage import Location
@@ -41,17 +44,20 @@ class Study:
     def seeds(self) -> int:
         return self.grid.seeds if "seeds" in self.grid.given else SEEDS
 
-    @property
+    @cached_property
     def setup(self) -> Setup:
         """On one worker, and with a clean dev part even for a model that never looks at one."""
         setup = self.request.setup
-        return replace(setup, data=replace(setup.data, needs_dev=True), workers=1)
+        return replace(setup, data=drawn(replace(setup.data, needs_dev=True), self.home), workers=1)
 
-    @property
+    @cached_property
     def store(self) -> TrialStore:
         space = {name: dict(values) if isinstance(values, Bounds) else values for name, values in self.space.items()}
-        key = key_of(self.setup.version, space, self.seeds, self.setup.data.test.metric)
-        return TrialStore(self.home / "trials" / key)
+        old, new = (
+            TrialStore(self.home / "trials" / key_of(version, space, self.seeds, self.setup.data.test.metric))
+            for version in (old_version(self.setup, self.setup.implementation), self.setup.version)
+        )
+        return old if old.folder.files(".parquet") else new
 
     @property
     def size(self) -> float:

@@ -4,7 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
+from statistics import median_high
 from typing import Any
 
 import torch
@@ -12,14 +13,12 @@ import torch
 from rumorray.data.corpus import Corpus
 from rumorray.data.splits import FOLDS
 from rumorray.errors import UserError, memory_shortage
-from rumorray.experiment.evaluation import Predictions, View, evaluate, predict
-from rumorray.experiment.fits import Fit, Score, Setup, code_fingerprint
+from rumorray.evaluation import metrics
+from rumorray.evaluation.predictions import Predictions
+from rumorray.experiment.fits import Fit, Score, Setup
 from rumorray.experiment.folds import folds_of
 from rumorray.experiment.packs import Pack, Shape
 from rumorray.experiment.provenance import provenance
-from rumorray.models import own_code
-from rumorray.models.contract import Model, Task
-from rumorray.models.registry import find_spec, model_class
 from rumorray.storage import Location
 from rumorray.store.results import Row, Store
 from rumorray.training.context import Context
@@ -56,45 +55,41 @@ def run_pack(
 
 @dataclass(frozen=True)
 class FoldResult:
-    """Of a fit on one fold."""
-
-    predictions: dict[View, Predictions | UserError]
+    predictions: dict[tuple[str, str], Predictions | UserError]  # by test part and deadline
+    threshold: float | None
+    seconds: float  # to train
     details: dict[str, Any]  # further columns of its rows
 
 
-def trained(setup: Setup, context: Context, train: Corpus, dev: Corpus) -> Model[Any]:
-    with own_code.pinned(setup.code):
-        if code_fingerprint(setup.implementation) != setup.fingerprint:
-            raise UserError("The worker's code is not the code that the job was planned with. Run the job again.")
-        settings = find_spec(setup.model_name).settings.model_validate(setup.settings)
-        kind = model_class(setup.implementation)
-    dataset = setup.data.train
-    model = kind(settings, Task(dataset.labels, dataset.positive, setup.history, dataset.metric))
-    model.fit(train, dev, context)
-    return model
-
-
 def run_fold_of(fit: Fit, fold_number: int, context: Context) -> FoldResult:
-    """Where several workers train together, the first scores."""
-    fold = folds_of(fit.setup.data, context.home)[fold_number]
-    views = [] if context.rank else list(dict.fromkeys((score.cell.part, score.deadline) for score in fit.scores))
-    predictions = evaluate(partial(trained, fit.setup, context), fold, views)
-    details = provenance(context.device, torch.get_num_threads())
-    return FoldResult(predictions, details | {"train_threads": len(fold.train)})
+    """Fit once on whole threads, and predict each part at each deadline. Of several workers, the first predicts."""
+    fold, started = folds_of(fit.setup.data, context.home)[fold_number], time.perf_counter()
+    fitted = fit.setup.fitting(context).fit(fold.train, fold.dev)
+    details = provenance(context.device, torch.get_num_threads()) | {"train_threads": len(fold.train)}
+    result = FoldResult({}, fitted.threshold, time.perf_counter() - started, details)
+    for part, deadline in () if context.rank else {(score.cell.part, score.deadline) for score in fit.scores}:
+        try:
+            result.predictions[part, deadline] = fitted.predict(fold.tests[part], deadline)
+        except UserError as refusal:  # of one part, such as one without features
+            result.predictions[part, deadline] = refusal.with_traceback(None)
+    return result
 
 
 def dev_score(setup: Setup, seed: int, train: Corpus, dev: Corpus, shape: Shape, home: Location) -> float:
     """What `tune` goes by: the dataset's own metric."""
+    metric = setup.data.test.metric
+    if len(dev) <= (getattr(metrics.find(metric), "top", None) or 0):
+        raise UserError(f"{metric} cannot tell settings apart on {len(dev)} dev threads. Import with another --metric.")
     torch.set_num_threads(int(shape.cpus))
-    data, model = setup.data, trained(setup, Context(seed, shape.device, home, setup.inputs), train, dev)
-    return float(predict(model, dev).scores(data.train.labels, data.test.positive)[data.test.metric])
+    fitted = setup.fitting(Context(seed, shape.device, home, setup.inputs)).fit(train, dev)
+    return fitted.predict(dev).score(metric, setup.task)
 
 
 def rows_of(fit: Fit, run_fold: Callable[[int], FoldResult], job: str, run_id: str) -> list[Row]:
     """A row for each of the fit's scores, pooled over its folds, or saying why it failed."""
     try:
-        outcomes = [run_fold(number) for number in range(FOLDS if fit.setup.data.split == "event-cv" else 1)]
-        return [_scored_row(score, outcomes, job, run_id) for score in fit.scores]
+        results = [run_fold(number) for number in range(FOLDS if fit.setup.data.split == "event-cv" else 1)]
+        return [_scored_row(score, results, job, run_id) for score in fit.scores]
     except Exception as error:
         return [*fit.failure_rows(job, run_id, reported(error, f"{fit.scores[0].cell.model} with seed {fit.seed}"))]
 
@@ -109,14 +104,20 @@ def reported(error: Exception, subject: str) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _scored_row(score: Score, outcomes: list[FoldResult], job: str, run_id: str) -> Row:
-    data = score.setup.data
-    folds = []
-    for outcome in outcomes:
-        if isinstance(found := outcome.predictions[score.cell.part, score.deadline], UserError):
+def _scored_row(score: Score, results: list[FoldResult], job: str, run_id: str) -> Row:
+    task, folds = score.setup.task, []
+    for result in results:
+        if isinstance(found := result.predictions[score.cell.part, score.deadline], UserError):
             return score.row(job, run_id, status="failed", error=str(found))
         folds.append(found)
-    predictions = reduce(Predictions.joined, folds)
-    columns = vars(predictions) | predictions.scores(data.train.labels, data.test.positive) | outcomes[0].details
-    columns |= {"probabilities": predictions.probabilities.ravel(), "test_threads": len(predictions.ids)}
+    pooled, thresholds = Predictions.pooled(folds), [each.threshold for each in results if each.threshold is not None]
+    columns = {name: pooled.score(name, task) for name in metrics.USUAL if metrics.applies(name, task.positive)} | {
+        **vars(pooled),
+        **results[0].details,
+        "probabilities": pooled.probabilities.ravel(),
+        "threshold": median_high(thresholds) if thresholds else None,
+        "absent_labels": ", ".join(pooled.absent_labels(task)) or None,
+        "test_threads": len(pooled.ids),
+        "seconds": pooled.seconds + sum(result.seconds for result in results),
+    }
     return score.row(job, run_id, status="ok", **columns)

@@ -28,6 +28,10 @@ class Task:
         """Whether it looks for one of two labels."""
         return self.positive is not None and len(self.labels) == 2
 
+    @property
+    def positive_class(self) -> int | None:
+        return None if self.positive is None else self.labels.index(self.positive)
+
 
 class Model(ABC, Generic[SettingsT]):
     spec: ClassVar[ModelSpec] = ModelSpec()
@@ -45,9 +49,9 @@ class Model(ABC, Generic[SettingsT]):
     def predict_proba(self, unlabelled: Corpus) -> Floats:
         """A row for each thread, and a column for each of the task's labels."""
 
-    def out_of_fold(self) -> tuple[Ints, Floats]:
-        """If the spec offers them: some training threads' targets, and probabilities from fits that held those out."""
-        raise NotImplementedError
+    def out_of_fold(self) -> tuple[Ints, Floats] | None:
+        """After `fit`, if it cross-validates: training threads' targets, and probabilities from fits without them."""
+        return None
 
     @property
     def repeats_from_epochs(self) -> bool:

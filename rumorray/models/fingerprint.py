@@ -1,58 +1,29 @@
-"""A hash of the code that a model computes with, which changes with its meaning and not with its comments."""
+"""Which code a model is: a declared revision if it is built in, and a hash of its syntax trees if it is a user's."""
 
 import ast
 import hashlib
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from rumorray.models import own_code
-from rumorray.models.own_code import Source
-
-# These carry data without changing it. Datasets and vectors are known by their own digests.
-_PLUMBING = (
-    "rumorray.errors",
-    "rumorray.progress",
-    "rumorray.storage",
-    "rumorray.data.cache",
-    "rumorray.data.dataset",
-    "rumorray.data.readers",
-    "rumorray.data.rumor_datasets",
-    "rumorray.models.importer",
-    "rumorray.models.own_code",
-    "rumorray.models.registry",
-)
-# It imports all that `from rumorray import ...` offers a model, where no import statement shows it.
-_OFFERED = "rumorray.models.network"
+from rumorray.models.own_code import Snapshot, Source
+from rumorray.models.registry import revisions
 
 
-def fingerprint(*places: str) -> str:
-    """Of those modules or files, and all that they import from rumorray or from beside them. None is run."""
-    hashes: set[tuple[str, str]] = set()
-    waiting = [place for place in places if not own_code.is_own(place)]
-    for place in filter(own_code.is_own, places):
-        for module, source in own_code.read(place).modules.items():
-            hashes.add((module, _hash(source)))
-            waiting += [*own_code.imports(module, source), _OFFERED]
-    seen = {"rumorray"}
-    while waiting:
-        module = waiting.pop()
-        if module not in seen and module.startswith("rumorray.") and not module.startswith(_PLUMBING):
-            seen.add(module)
-            if built_in := _built_in(module):
-                hashes.add((module, _hash(built_in)))
-                waiting += own_code.imports(module, built_in)
-    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()[:16]
-
-
-@cache
-def _built_in(module: str) -> Source | None:
-    """Read once, as it is imported once. A user's code is read, and imported, anew."""
-    file = own_code.installed_file(module)
-    return Source(file, file.read_bytes()) if file else None
+def own_fingerprint(code: Snapshot, implementation: str) -> str:
+    """Wherever its files are. It follows the revisions of the built-in models that they import. Nothing is run."""
+    hashes, imported = set(), [own_code.place_of(implementation)]
+    for each in code.values():
+        top = each.main.partition(".")[0]  # the name of its file or folder
+        for module, source in each.modules.items():
+            hashes.add((module.removeprefix(top) if module.partition(".")[0] == top else module, syntax_hash(source)))
+            imported += own_code.imports(module, source)
+    revision = 1 + sum(number - 1 for number in revisions(imported).values())
+    return f"{revision}-{hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()[:16]}"
 
 
 @lru_cache(maxsize=1024)
-def _hash(source: Source) -> str:
+def syntax_hash(source: Source) -> str:
     return hashlib.sha256("\0".join(_tokens(own_code.parse(source))).encode()).hexdigest()
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rumorray.data.dataset import DatasetInfo
 from rumorray.errors import UserError, unknown
 from rumorray.models import own_code
 from rumorray.models.contract import Model
@@ -52,6 +53,10 @@ def find_spec(name: str) -> ModelSpec:
         beside = Path(own_code.place_of(reference)).parent
         return replace(found, implementation=own_code.locate(found.implementation, beside))
     return replace(model_class(reference).spec, implementation=reference)
+
+
+def recommended(dataset: DatasetInfo) -> str:
+    return "rumor-best" if "replies" in dataset.fields else "claim-best"
 
 
 def revisions(modules: Iterable[str]) -> dict[str, int]:

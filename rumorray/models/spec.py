@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rumorray.data.dataset import DatasetInfo, Field
 from rumorray.errors import invalid
+from rumorray.models.own_code import is_own, place_of
 from rumorray.storage import Location
 
 # What a model can declare that it never looks at. It is then trained or scored once for all values.
@@ -42,7 +43,8 @@ class Settings(BaseModel):
         """Obtain what the model takes from outside, such as pretrained weights, and name each exact version.
 
         It runs before any worker starts, and raises UserError for what cannot be had. A new version retires
-        stored results. The fit finds the answer in `context.inputs`.
+        stored results. The fit finds the answer in `context.inputs`. An input that has a setting's name stands for
+        that setting in a result's key, so that a path is no part of it.
         """
         return {}
 
@@ -84,6 +86,11 @@ class ModelSpec:
     def guess_seconds(self, settings: Settings, dataset: DatasetInfo) -> float:
         """For one fit on one core."""
         return self.resources.seconds * settings.pace * dataset.labelled / 1000
+
+    def reads_features(self, settings: Settings) -> bool:
+        """A user's own model may read them without saying so."""
+        may = "features" in self.needs | self.takes or is_own(place_of(self.implementation))
+        return may and settings.feature_use != "never"
 
     def resolve(self, family: str, chosen: Mapping[str, Any], model: str) -> Settings:
         """The defaults, under the settings for that family of datasets, under the user's choices."""

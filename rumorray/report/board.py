@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from rumorray.models.registry import MODELS
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Table
 from rumorray.report.diagnostics import diagnostic_exhibits
-from rumorray.report.scores import SCORE_TITLES, percent, percent_within, seed_count
+from rumorray.report.scores import percent, percent_within, score_title, seed_count
 from rumorray.report.wording import capitalised, caveats, marked_title, score_record, score_text, setting_title
 from rumorray.wording import counted
 
@@ -55,7 +56,7 @@ class Board:
             rows.append({"model": f"{name} (published)", **self._published_cells(scores)})
             data.append({"model": name, **{f"paper_{score}": value for score, value in scores.items()}})
         if probe := self.probe:
-            cells = {SCORE_TITLES[metric]: percent(probe[metric]) for metric in self.metrics}
+            cells = {score_title(metric): percent(probe[metric]) for metric in self.metrics}
             cells["accuracy"] = percent_within(probe["accuracy"], probe["low"], probe["high"])
             rows.append({"model": f"probe: {probe['name']}", **cells})
             data.append({"model": f"probe: {probe['name']}", "score": probe[self.top.metric]})
@@ -66,12 +67,12 @@ class Board:
     def _row(self, outcome: Outcome) -> dict[str, str]:
         row, published = {"model": marked_title(outcome)}, self._published_cells(self.published.of_model(outcome.cell))
         for metric, (title, figure) in zip(self.metrics, published.items(), strict=True):
-            row |= {SCORE_TITLES[metric]: score_text(outcome, metric), title: figure}
+            row |= {score_title(metric): score_text(outcome, metric), title: figure}
         undecided = set(self.standings.values()) == {"contender"}
         return row | {"seeds": seed_count(outcome.cell), "standing": "" if undecided else self.standings[outcome]}
 
     def _published_cells(self, scores: Scores) -> dict[str, str]:
-        return {f"published {SCORE_TITLES[metric]}": percent(scores.get(metric, np.nan)) for metric in self.metrics}
+        return {f"published {score_title(metric)}": percent(scores.get(metric, np.nan)) for metric in self.metrics}
 
     def _record(self, outcome: Outcome) -> dict[str, Any]:
         record = score_record(outcome) | {"standing": self.standings[outcome]}
@@ -89,7 +90,7 @@ class Board:
         return f"Scores (%) with 95% intervals on {self.title}.{credit}{probe}{caveats(self.ranked)}"
 
     def _chart(self) -> Chart:
-        metric, score = self.top.metric, capitalised(SCORE_TITLES[self.top.metric])
+        metric, score = self.top.metric, capitalised(score_title(self.top.metric))
         figures = [outcome.cell[f"paper_{metric}"] for outcome in self.ranked]
         draw = partial(
             charts.interval_rows,
@@ -127,7 +128,7 @@ class Board:
             outscored = sum(outcome.score <= score for outcome in self.ranked)
             found.append(
                 f"Shortcut: from {self.probe['title']} alone, a probe reaches {percent(score)}% "
-                f"{SCORE_TITLES[self.top.metric]}. That matches or beats "
+                f"{score_title(self.top.metric)}. That matches or beats "
                 f"{outscored} of the {counted(len(self.ranked), 'model')} here."
             )
         if pd.notna(absent := self.top.cell["absent_labels"]):
@@ -143,5 +144,5 @@ def _strongest_probe(outcome: Outcome, audits: Audits) -> dict[Any, Any] | None:
     audit = audits.get((cell["dataset"], cell["split"], cell["split_seed"]))
     if audit is None or cell["dataset"] != cell["test_dataset"] or audit.digest != cell["test_digest"]:
         return None
-    probes = audit.probes[audit.probes["part"] == cell["part"]].dropna(subset=outcome.metric)
-    return max(probes.to_dict("records"), key=lambda probe: probe[outcome.metric], default=None)
+    probes = [each for each in audit.probes.to_dict("records") if pd.notna(each.get(outcome.metric))]
+    return max((each for each in probes if each["part"] == cell["part"]), key=itemgetter(outcome.metric), default=None)

@@ -9,7 +9,7 @@ from rumorray.analysis.comparison import compare_pairs
 from rumorray.analysis.outcomes import Outcome, grouped
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Section, Table
-from rumorray.report.scores import SCORE_TITLES, p_text, percent_within
+from rumorray.report.scores import p_text, percent_within, score_title
 from rumorray.report.wording import (
     by_model,
     capitalised,
@@ -82,7 +82,7 @@ def _block(kind: str, axis: str, pairs: Sequence[Pair], shown: pd.DataFrame, dat
     """`shown` and `data` hold the columns that follow the two scores."""
     sides = {side[0].cell[axis]: side for side in zip(*pairs, strict=True)}
     first, names = pairs[0][0], [marked_title(*pair) for pair in pairs]
-    title, score = setting_title(first.cell, across=[axis]), capitalised(SCORE_TITLES[first.metric])
+    title, score = setting_title(first.cell, across=[axis]), capitalised(score_title(first.metric))
     caption = f"{score} (%) with 95% intervals on {title}: {' against '.join(sides)} {axis}."
     caption += caveats([outcome for pair in pairs for outcome in pair])
     scores = pd.DataFrame(

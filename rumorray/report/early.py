@@ -11,7 +11,7 @@ from rumorray.analysis.outcomes import Outcome, grouped
 from rumorray.data.deadlines import Deadline
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Section, Table
-from rumorray.report.scores import SCORE_TITLES, percent
+from rumorray.report.scores import percent, score_title
 from rumorray.report.wording import (
     by_model,
     capitalised,
@@ -49,7 +49,7 @@ def _exhibits(models: list[_Model], cuts: list[Deadline], setting: str) -> tuple
     names += ["all"] * any("all" in model for model in models)
     curves = {marked_title(*model.values()): {name: model[name] for name in names if name in model} for model in models}
     outcomes = [outcome for curve in curves.values() for outcome in curve.values()]
-    metric, score = outcomes[0].metric, capitalised(SCORE_TITLES[outcomes[0].metric])
+    metric, score = outcomes[0].metric, capitalised(score_title(outcomes[0].metric))
     rows = []
     for title, curve in curves.items():
         rows.append({"model": title} | {name: score_text(outcome) for name, outcome in curve.items()})

@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from rumorray.analysis.outcomes import SETTING
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Section, Table
-from rumorray.report.scores import SCORE_TITLES, model_title, percent
+from rumorray.report.scores import model_title, percent, score_title
 from rumorray.report.wording import capitalised, setting_title
 
 _RUNS_SHOWN = 14
@@ -37,7 +37,7 @@ def _block(rows: pd.DataFrame) -> Block:
         **{column: (column, "first") for column in _CHANGES.values()},
     )
     scores = data.pivot_table("score", ["started", "run_id"], "model")
-    starts, score = pd.DatetimeIndex(scores.index.get_level_values("started")), capitalised(SCORE_TITLES[metric])
+    starts, score = pd.DatetimeIndex(scores.index.get_level_values("started")), capitalised(score_title(metric))
     runs = pd.DataFrame({"run (UTC)": starts.strftime("%Y-%m-%d %H:%M")}, scores.index)
     changes = _changes(data).rename("changed")
     shown = pd.concat([runs, scores.map(percent), *[changes] * bool(changes.any())], axis=1)[::-1].head(_RUNS_SHOWN)

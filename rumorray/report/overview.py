@@ -7,7 +7,7 @@ import pandas as pd
 from rumorray.analysis.comparison import standings
 from rumorray.analysis.outcomes import Outcome, grouped
 from rumorray.report.content import Block, Table
-from rumorray.report.scores import SCORE_TITLES, dataset_title, model_title, percent
+from rumorray.report.scores import dataset_title, model_title, percent, score_title
 from rumorray.report.wording import STALE_MARK, conditions, score_record, score_text, stale_note
 
 _DATASETS_ACROSS = 3  # more would not fit a page
@@ -34,7 +34,7 @@ def _table(boards: list[list[Outcome]]) -> Table:
         if standing == "best":
             bold.add((models.index(model_title(top.cell)), len(columns)))
         own = pd.Series({model_title(outcome.cell): outcome for outcome in board})
-        columns[f"{dataset} {SCORE_TITLES[metric]}"] = own.map(_marked_score)
+        columns[f"{dataset} {score_title(metric)}"] = own.map(_marked_score)
         published = own.map(lambda outcome: percent(outcome.cell[f"paper_{outcome.metric}"]))
         if published.any():
             columns[f"{dataset} published"] = published

@@ -5,18 +5,23 @@ from typing import Any
 
 import pandas as pd
 
-from rumorray.analysis.summary import records
+from rumorray.analysis.summary import records, score_names
+from rumorray.evaluation import metrics
 
-SCORE_TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "f1": "F1"}
 # Shown unless every row has this value.
 USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
+
+
+def score_title(metric: str) -> str:
+    return metrics.find(metric).title
 
 
 def score_table(results: pd.DataFrame) -> pd.DataFrame:
     """From `rumorray.results`, with a row a cell or a row a seed."""
     rows = records(results)
     table = cell_columns(results)
-    for score, title in SCORE_TITLES.items():
+    for score in score_names(results):
+        title = score_title(score)
         if score == "accuracy" or results[score].notna().any():
             table[title] = [percent(row[score], row.get(f"{score}_sd")) for row in rows]
         if f"paper_{score}" in results and results[f"paper_{score}"].notna().any():
@@ -41,7 +46,7 @@ def forecast_table(cells: pd.DataFrame) -> pd.DataFrame:
 def comparison_table(comparisons: pd.DataFrame) -> pd.DataFrame:
     """From `rumorray.compare`."""
     rows = comparisons.to_dict("records")
-    table = _setting_columns(comparisons).assign(score=comparisons["metric"].map(SCORE_TITLES))
+    table = _setting_columns(comparisons).assign(score=comparisons["metric"].map(score_title))
     for side in "ab":
         names = comparisons[f"model_{side}"]
         if names.nunique() == 1 and names.iloc[0] not in table:
@@ -67,7 +72,7 @@ def percent_within(estimate: float, low: float, high: float, sign: str = "") -> 
 
 
 def p_text(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+    return "" if pd.isna(p_value) else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def seed_count(row: dict[Any, Any]) -> str:

@@ -15,7 +15,7 @@ from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS
 
 Row = Mapping[str, Any]
 
-_IDENTITY = ("result_key", "run_id", "status", "finished")
+_IDENTITY = ("result_key", "run_id", "status", "finished", "replaces")
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,14 @@ class Store:
         """Each result once, newest first: its latest success, or else its latest failure.
 
         With `every_run`, once for each run that computed it. Keywords select rows, as in `read(score_key=keys)`.
+        A row of format 1 gives way to its copy under today's keys, if that is among the selected.
         """
         if self.only_run:
             among = {"run_id": [self.only_run], **among}
         wanted = {name: pa.array(list(values), RESULTS.field(name).type) for name, values in among.items()}
         written = self.table.read(list(dict.fromkeys([*columns, *_IDENTITY, *among])), wanted)
+        if written["replaces"].null_count < len(written):
+            written = written.filter(pc.invert(pc.is_in(written["result_key"], written["replaces"].drop_null())))
         return written.select(columns).take(_once(written, every_run))
 
     def compact(self, most_small_files: int = MOST_SMALL_FILES) -> None:

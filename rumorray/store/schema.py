@@ -2,7 +2,9 @@
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+from rumorray.evaluation.metrics import USUAL
+
+FORMAT_VERSION = 2
 
 # Results that agree in these differ only in seed, or in the version of their code and data.
 CELL = [
@@ -17,7 +19,6 @@ CELL = [
     "model_name",
     "overrides",
 ]
-SCORES = ["accuracy", "macro_f1", "f1"]
 
 _TEXT = pa.string()
 
@@ -27,7 +28,7 @@ RESULTS = pa.schema(
         "seed": pa.int64(),
         "status": _TEXT,
         "error": _TEXT,
-        **dict.fromkeys(SCORES, pa.float64()),
+        **dict.fromkeys(USUAL, pa.float64()),
         "metric": _TEXT,
         "absent_labels": _TEXT,
         "seconds": pa.float64(),
@@ -56,6 +57,13 @@ RESULTS = pa.schema(
         "events": pa.list_(_TEXT),
         "targets": pa.list_(pa.int32()),
         "probabilities": pa.list_(pa.float32()),
+        # Format 1 lacks the rest.
+        "predicted": pa.list_(pa.int32()),
+        "threshold": pa.float64(),
+        "fitted_for": _TEXT,
+        "folds": _TEXT,
+        "source": _TEXT,
+        "replaces": _TEXT,
     }
 )
 

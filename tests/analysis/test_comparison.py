@@ -34,8 +34,21 @@ def test_each_setting_gets_the_verdict_that_its_evidence_supports():
         "reversed": "b is better",
     }
     assert found["events"].tolist() == [40, 40, 3, 40, 200]
-    assert found["p_adjusted"].min() == pytest.approx(5 * found["p_value"].min(), rel=1e-9, abs=0)
+    assert found["p_adjusted"].min() == pytest.approx(3 * found["p_value"].min(), rel=1e-9, abs=0)
+    assert found["p_adjusted"].isna().tolist() == [False, False, True, True, False]
     assert comparison_table(found)["verdict"][0] == "a is better; stale"
+
+
+def test_rows_that_cannot_be_tested_do_not_weaken_the_one_that_can():
+    store_cell("a", 0.72, "tested")
+    store_cell("b", 0.6, "tested")
+    [alone] = rumorray.compare("a", "b").to_dict("records")
+    for number in range(20):
+        for model in "ab":
+            store_cell(model, 0.5, f"untested-{number}", **({"events": 3} if number % 2 else {"seeds": 1}))
+    among = rumorray.compare("a", "b").iloc[0]
+    assert (among["p_adjusted"], among["verdict"]) == (alone["p_value"], "a is better")
+    assert 21 * alone["p_value"] > 0.05
 
 
 def test_the_command_compares_the_scores_that_results_prints(tmp_path):

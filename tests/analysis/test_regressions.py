@@ -14,7 +14,8 @@ def night(rng, drop=0.0, slowdown=1.0, **changes):
     Times vary by 10% from night to night, and by 10% more from fit to fit. Only the first cell is planted.
     """
     cell = np.repeat(np.arange(CELLS), SEEDS)
-    rows = dict.fromkeys([*CELL, "fingerprint", "settings", "data_digest", "test_digest", "inputs"], "same")
+    rows = dict.fromkeys([*CELL, "fingerprint", "data_digest", "test_digest", "inputs", "result_key"], "same")
+    rows |= {"overrides": "{}", "settings": "{}", "threshold": np.nan}
     rows |= {"hardware": "same", "device": "cpu", "cpu_threads": 1, "versions": '{"torch": "1"}'}
     rows |= {"model": cell, "seed": np.tile(np.arange(SEEDS), CELLS), "status": "ok", "metric": "accuracy"}
     rows["accuracy"] = rng.normal(0.5, 0.02, len(cell)) - drop * (cell == 0)

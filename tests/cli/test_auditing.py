@@ -48,7 +48,7 @@ def test_an_audit_is_kept_until_the_data_the_split_or_the_code_changes(examinati
     rumorray.audit("mine", split_seed=1)
     store_dataset(texts("one", "two", "three", "four", "five"), "mine")
     assert rumorray.audit("mine").statistics.threads == 5
-    monkeypatch.setattr(cache, "fingerprint", lambda module: "edited")
+    monkeypatch.setattr(cache, "REVISION", "edited")
     rumorray.audit("mine")
     assert len(examinations) == 4
 

@@ -4,7 +4,6 @@ from unittest import mock
 import pytest
 
 import rumorray
-from rumorray.data.schema import with_columns
 from tests.helpers import store_dataset
 
 
@@ -23,12 +22,6 @@ def _trained(tmp_path_factory, dataset, model, prepare=lambda: None):
 def saved(tmp_path_factory):
     """`meantext` on the demo's four labels."""
     return _trained(tmp_path_factory, "demo", "meantext")
-
-
-@pytest.fixture(scope="session")
-def binary_demo(demo):
-    labels = [label and ("rumor" if label == "false" else "fine") for label in demo.column("label").to_pylist()]
-    return type(demo)(with_columns(demo.posts, label=labels), ("fine", "rumor"))
 
 
 @pytest.fixture(scope="session")

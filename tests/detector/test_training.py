@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import rumorray
 from rumorray import UserError
 from rumorray.data.schema import with_columns
 from rumorray.data.splits import split
+from rumorray.models.chance import Majority
+from rumorray.models.psa.model import MeanText
 from tests.helpers import ids, store_dataset
 
 QUICK = {"epochs": 2}
@@ -174,9 +177,32 @@ def test_each_damaged_or_missing_file_is_named(tmp_path, saved):
     assert rumorray.load(folder).manifest.model == "meantext"
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda network: network.content.__setitem__(1, torch.nn.Sigmoid()), "predicts otherwise than it did"),
+        (lambda network: network.add_module("head", network._modules.pop("classify")), "not what saved.*classify"),
+    ],
+    ids=["another activation", "a renamed layer"],
+)
+def test_a_saved_model_is_refused_by_code_that_has_changed(saved, monkeypatch, change, message):
+    usual = MeanText.build_network
+    monkeypatch.setattr(MeanText, "build_network", lambda self: change(network := usual(self)) or network)
+    with pytest.raises(UserError, match=message):
+        rumorray.load(saved)
+
+
+def test_a_model_of_a_newer_revision_is_refused_by_name(tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(Majority, "spec", replace(Majority.spec, revision=7))
+        rumorray.train("demo", "majority", out=tmp_path / "m")
+    with pytest.raises(UserError, match=r"revision 7 of majority.*Upgrade"):
+        rumorray.load(tmp_path / "m")
+
+
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "rumorray.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(UserError, match=r"format 2.*Upgrade"):
+    (tmp_path / "rumorray.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(UserError, match=r"format 3.*Upgrade"):
         rumorray.load(tmp_path)
 
 

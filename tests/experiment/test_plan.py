@@ -50,7 +50,7 @@ def test_changed_data_returns_no_old_result_and_marks_it_stale(tmp_path, demo):
 
 def test_changed_code_returns_no_old_result_and_the_worker_checks_it(tmp_path, monkeypatch):
     run_here(write_job(tmp_path))
-    monkeypatch.setattr(grid, "code_fingerprint", lambda implementation: "edited")
+    monkeypatch.setattr(grid, "fingerprint_of", lambda name, implementation: "edited")
     assert len(run_here(write_job(tmp_path)).fits) == 1
     assert "not the code" in rumorray.results(all_versions=True)["error"].dropna().item()
 

@@ -10,7 +10,7 @@ from rumorray.experiment.trials import Trial, is_poor, winner
 from rumorray.experiment.winners import check_replaceable
 from rumorray.experiment.winners import write_job as write_winners
 from rumorray.storage import VERSION_KEY
-from tests.experiment.test_evaluation import with_published_split
+from tests.evaluation.test_rules import with_published_split
 from tests.helpers import store_dataset, write_job
 
 

@@ -19,11 +19,12 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import describe
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.splits import split
+from rumorray.evaluation.threshold import choose_threshold, decide
 from rumorray.models.best.backbone import Backbone
-from rumorray.models.best.blend import Blend
 from rumorray.models.best.frozen import FrozenEncoder
 from rumorray.models.best.landmarks import Landmarks
 from rumorray.models.best.model import Blended
+from rumorray.models.best.stacking import Stacker
 from rumorray.models.best.terms import Terms, count_runs, count_words
 from rumorray.models.best.texts import MOST_REPLIES, Texts
 from rumorray.models.encoder.pretrained import obtain
@@ -109,22 +110,20 @@ def noisy_claims(count, seed):
 
 def test_a_rare_label_is_found_if_the_metric_is_its_f1():
     train, test = noisy_claims(12_000, 0), noisy_claims(2000, 1)
-    found = {
-        metric: fitted(train, Task(train.labels, "1", metric=metric), "claim-best", **WORDS_ALONE).predict_proba(test)
-        for metric in ("accuracy", "f1")
-    }
-    assert not found["accuracy"].argmax(axis=1).any()
-    assert f1_score(test.targets, found["f1"].argmax(axis=1)) > 0.45
+    model = fitted(train, task := Task(train.labels, "1", metric="f1"), "claim-best", **WORDS_ALONE)
+    probabilities, threshold = model.predict_proba(test), choose_threshold(*model.out_of_fold(), task)
+    assert probabilities[:, 1].mean() == pytest.approx(test.targets.mean(), abs=0.02)
+    assert f1_score(test.targets, decide(probabilities, task, threshold)) > 0.45
 
 
-def test_the_blend_is_calibrated_and_discounts_an_expert_that_guesses():
+def test_the_stacker_is_calibrated_and_discounts_a_member_that_guesses():
     rng = np.random.default_rng(0)
-    votes = rng.normal(0, 0.3, (20_000, 3, 2))
-    truth = Blend(np.array([5.0, 0.0]), np.array([1.0, 0.0, -1.0])).probabilities(votes)
-    targets = (rng.random((len(votes), 1)) > truth.cumsum(axis=1)).sum(axis=1)
-    blend = Blend.fit(votes, targets, np.ones(len(votes)), np.ones(2), Task(("a", "b", "c")))
-    assert blend.shares[1] < 0.1 * blend.shares[0]
-    assert log_loss(targets, blend.probabilities(votes)) == pytest.approx(log_loss(targets, truth), abs=0.005)
+    scores = rng.normal(0, 0.3, (20_000, 3, 2))
+    truth = Stacker(np.array([5.0, 0.0]), np.array([1.0, 0.0, -1.0])).probabilities(scores)
+    targets = (rng.random((len(scores), 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    stacker = Stacker.fit(scores, targets, np.ones(len(scores)), np.ones(2))
+    assert stacker.shares[1] < 0.1 * stacker.shares[0]
+    assert log_loss(targets, stacker.probabilities(scores)) == pytest.approx(log_loss(targets, truth), abs=0.005)
 
 
 def test_with_every_vector_a_landmark_the_rows_give_the_kernel_itself():
@@ -228,4 +227,4 @@ def test_train_chooses_by_replies_and_says_so_and_how_long(dataset, model, tmp_p
     assert f"Training {model}" in caplog.text
     assert "Estimated time" in caplog.text
     manifest = rumorray.load(tmp_path / "model").manifest
-    assert (manifest.model, manifest.threshold) == (model, 0.5 if dataset == "claims" else None)
+    assert (manifest.model, manifest.threshold is None) == (model, dataset != "claims")

@@ -11,7 +11,7 @@ def fingerprint_of(folder, model=MODEL, kernel="SCALE = 2\n", unused=""):
     package.mkdir(exist_ok=True)
     for name, code in {"__init__": "raise SystemExit", "model": model, "kernel": kernel, "unused": unused}.items():
         (package / f"{name}.py").write_text(code)
-    script = "from rumorray.models.fingerprint import fingerprint; print(fingerprint('mine.model'))"
+    script = "from rumorray.experiment.fits import fingerprint_of as of; print(of(*['mine.model:Mine'] * 2) or 1 / 0)"
     return subprocess.check_output([sys.executable, "-c", script], cwd=folder)
 
 

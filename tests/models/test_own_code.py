@@ -10,13 +10,11 @@ import pytest
 
 import rumorray
 from rumorray import UserError
-from rumorray.experiment.fits import code_fingerprint
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.overrides import Overrides
 from rumorray.experiment.packs import Shape, pack
 from rumorray.experiment.plan import plan
-from rumorray.models import fingerprint
 from rumorray.models.registry import find_spec, model_class
 from rumorray.store.results import Store
 from tests.helpers import run_here, write_job
@@ -78,7 +76,7 @@ def test_two_files_of_one_name_stay_apart(tmp_path, home):
     assert sorted(answers(home)) == [0, 1]
     for user in ("ann", "bob"):
         run_here(tmp_path / user / "job.yaml")
-    assert rumorray.results().query("model == 'Mine'")["stale"].tolist() == [False, False]
+    assert rumorray.results().query("model.str.startswith('Mine#')")["stale"].tolist() == [False, False]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS[::3], ids=lambda layout: layout[0])
@@ -110,20 +108,11 @@ def test_a_name_on_the_command_line_is_relative_to_the_current_folder(tmp_path, 
     assert model_class(implementation).__name__ == "Mine"
 
 
-def test_an_installed_package_keeps_its_plain_name(tmp_path, home, monkeypatch):
+def test_an_installed_package_is_recorded_by_its_plain_name(tmp_path, home, monkeypatch):
     write_model(tmp_path / "site", 2, LAYOUTS[3])
     monkeypatch.syspath_prepend(tmp_path / "site")
     run_here(write_job(tmp_path, models=["pack.models:Mine"]))
-    assert (answers(home), rumorray.results()["model_name"].item()) == ([2], "pack.models:Mine")
-
-
-def test_the_fingerprint_covers_all_that_the_package_offers_a_model(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text("import rumorray")
-    read, usual = set(), fingerprint._built_in
-    monkeypatch.setattr(fingerprint, "_built_in", lambda module: read.add(module) or usual(module))
-    assert code_fingerprint(f"{tmp_path}/mine.py:Mine")
-    offered = [getattr(rumorray, name).__module__ for name in rumorray.__all__ if name[0].isupper()]
-    assert {*offered, "rumorray.training.loop"} - {"rumorray.errors"} <= read
+    assert (answers(home), rumorray.results(per_seed=True)["source"].item()) == ([2], "pack.models:Mine")
 
 
 @pytest.mark.parametrize(

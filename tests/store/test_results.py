@@ -3,11 +3,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rumorray import UserError
+from rumorray.data.cache import Cache
+from rumorray.data.schema import STRING
 from rumorray.storage import Location, replacing
 from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
@@ -53,11 +56,19 @@ def test_a_damaged_file_is_named_and_the_rest_is_read(home, caplog):
     assert damaged.name in caplog.text
 
 
+def test_a_column_that_an_older_file_lacks_is_null_and_no_damage(home, caplog):
+    Cache(home, pa.schema({"text": STRING})).add([{"key": "a", "text": "paid for"}])
+    wider = Cache(home, pa.schema({"text": STRING, "views": pa.int64()}))
+    wider.add([{"key": "b", "views": 3}])
+    found = wider.lookup(pa.array(["a", "b"], STRING)).select(["text", "views"]).to_pydict()
+    assert (found, caplog.text) == ({"text": ["paid for", None], "views": [None, 3]}, "")
+
+
 def test_a_newer_format_is_refused(home):
     (Store(home).table.folder / "new.parquet").write_parquet(
-        RESULTS.with_metadata({"rumorray.format": "2"}).empty_table()
+        RESULTS.with_metadata({"rumorray.format": "3"}).empty_table()
     )
-    with pytest.raises(UserError, match=r"new\.parquet has store format 2"):
+    with pytest.raises(UserError, match=r"new\.parquet has store format 3"):
         Store(home).read()
 
 

@@ -7,15 +7,16 @@ from contextlib import suppress
 import pyarrow as pa
 
 from rumorray.analysis.audit.result import FORMAT_VERSION, Audit
-from rumorray.models.fingerprint import fingerprint
 from rumorray.storage import Location
 
 log = logging.getLogger(__name__)
 
+REVISION = "8c11be51387ed675"  # any new value retires the stored audits, as a change to their findings must
+
 
 def cached_audit(file: Location, inputs: object, compute: Callable[[], Audit]) -> Audit:
     """The audit in `file` if this code made it from these inputs, else a new one, which is kept there."""
-    key = repr((FORMAT_VERSION, fingerprint("rumorray.analysis.audit.examination"), inputs))
+    key = repr((FORMAT_VERSION, REVISION, inputs))
     with suppress(OSError, pa.ArrowException, KeyError, ValueError), file.open_parquet() as parquet:
         [kept] = parquet.read().to_pylist()
         if kept["key"] == key:

@@ -1,1 +1,1 @@
-"""The recommended models: a blend of linear experts, each of which reads one aspect of a thread."""
+"""The recommended models: stacked ridge regressions, each of which reads one aspect of a thread."""

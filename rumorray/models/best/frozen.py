@@ -18,10 +18,10 @@ from rumorray.models.best.backbone import Backbone
 from rumorray.models.encoder.loading import load_encoder, save_encoder
 from rumorray.models.encoder.network import Encoder
 from rumorray.models.encoder.pretrained import locate
-from rumorray.models.fingerprint import fingerprint
 from rumorray.progress import progress
 from rumorray.training.context import Context
 
+REVISION = "5d9cf2b4040a0926"  # any new value retires the cached vectors, as a change to their numbers must
 _VECTORS = pa.schema({"vector": pa.large_binary()})  # float32
 _TEXTS_AT_ONCE = 2048  # and so the most that an interruption loses
 _TOKENS_IN_BATCH = {"cpu": 1024, "cuda": 16_384}  # on a CPU, few enough to stay in its caches
@@ -36,7 +36,7 @@ class FrozenEncoder:
     @classmethod
     def pretrained(cls, backbone: Backbone, context: Context) -> Self:
         version = context.inputs["encoder"]
-        name = _digest(repr((version, backbone.layers, backbone.max_tokens, fingerprint(__name__))))
+        name = _digest(repr((version, backbone.layers, backbone.max_tokens, REVISION)))
         cache = Cache(context.home / "cache" / "embeddings" / name, _VECTORS)
         opener = partial(_shared, locate(version, context.home), backbone, context.device)
         return cls(opener, backbone.max_tokens, cache)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from rumorray.data.arrays import Floats
-from rumorray.models.best.expert import unit_scales
+from rumorray.models.best.member import unit_scales
 from rumorray.models.state import Array
 
 _JITTER = 1e-3  # near-duplicate posts would otherwise make the kernel singular

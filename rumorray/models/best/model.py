@@ -1,4 +1,4 @@
-"""Experts on a thread's aspects, blended. Nothing here reads an id, a date, an account or the reposts."""
+"""Ridge regressions on a thread's aspects, stacked. Nothing here reads an id, a date, an account or the reposts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,11 +14,11 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.stratified import stratified_group_split
 from rumorray.errors import UserError
 from rumorray.models.best import stance
-from rumorray.models.best.blend import Blend
-from rumorray.models.best.expert import Expert, Reading
 from rumorray.models.best.features import Features
 from rumorray.models.best.landmarks import Landmarks
-from rumorray.models.best.spec import Aspect, BlendSettings
+from rumorray.models.best.member import Member, Reading
+from rumorray.models.best.spec import Aspect, StackSettings
+from rumorray.models.best.stacking import Stacker
 from rumorray.models.best.terms import Counter, Terms, count_runs, count_words
 from rumorray.models.best.texts import Texts
 from rumorray.models.contract import Model
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from rumorray.models.best.frozen import FrozenEncoder
 
 _FOLDS = 5
-_ENOUGH_VOTES = 4_000  # held-out threads, for the blend's few numbers
-_MINOR_STANDING = 0.25
+_ENOUGH_HELD_OUT = 4_000  # held-out threads, for the stacker's few numbers
+_MINOR_PRIOR = 0.25
 _USUAL_REPLIES = 2  # that a thread is taken to have besides its own, so that one reply does not decide
 _COUNTERS: dict[Aspect, Counter] = {"words": count_words, "spelling": count_runs, "reply_words": count_words}
 _OF_REPLIES: tuple[Aspect, ...] = ("reply_words", "stance")
-# What a thread may lack. It is then judged by a blend that never relied on it.
+# What a thread may lack. It is then judged by a stacker that never relied on it.
 _OPTIONAL: tuple[tuple[Aspect, ...], ...] = (_OF_REPLIES, ("features",))
 
 
@@ -50,11 +50,11 @@ class Readers:
 @dataclass(frozen=True, eq=False)
 class Learned:
     readers: Readers
-    experts: dict[Aspect, Expert]
-    blends: list[Blend]  # in the order of `_cases`
+    experts: dict[Aspect, Member]  # saved models have these two names
+    blends: list[Stacker]  # in the order of `_cases`
 
 
-class Blended(Model[BlendSettings]):
+class Blended(Model[StackSettings]):
     learned: Learned
     encoder: "FrozenEncoder | None" = None
 
@@ -68,30 +68,39 @@ class Blended(Model[BlendSettings]):
         if not readings:
             raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
         weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
-        fit = partial(Expert.fit, classes=classes, penalty=self.settings.penalty)
-        votes, voted = np.zeros((len(train), classes, len(readings))), np.zeros(len(train), dtype=bool)
+        fit = partial(Member.fit, classes=classes, penalty=self.settings.penalty)
+        scores, covered = np.zeros((len(train), classes, len(readings))), np.zeros(len(train), dtype=bool)
         for held_out in _folds(train, np.random.default_rng(context.seed)):
             for place, reading in enumerate(readings.values()):
-                expert = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
-                votes[held_out, :, place] = expert.votes(reading.where(held_out))
-            voted |= held_out
-            if voted.sum() >= _ENOUGH_VOTES:
+                member = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
+                scores[held_out, :, place] = member.decision_function(reading.where(held_out))
+            covered |= held_out
+            if covered.sum() >= _ENOUGH_HELD_OUT:
                 break
-        standing = np.where(np.isin(list(readings), self.settings.usual.minor), _MINOR_STANDING, 1.0)
-        blends = [
-            Blend.fit(votes[voted][..., used], targets[voted], weights[voted], standing[used], self.task)
+        prior = np.where(np.isin(list(readings), self.settings.usual.minor), _MINOR_PRIOR, 1.0)
+        stackers = [
+            Stacker.fit(scores[covered][..., used], targets[covered], weights[covered], prior[used])
             for used, _ in _cases(readings)
         ]
-        experts = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
-        self.learned = Learned(readers, experts, blends)
+        members = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
+        self.learned = Learned(readers, members, stackers)
+        self._held_out = targets[covered], self._stacked(scores, readings)[covered]
+
+    def out_of_fold(self) -> tuple[Ints, Floats]:
+        return self._held_out
 
     def predict_proba(self, unlabelled: Corpus) -> Floats:
-        probabilities = np.empty((len(unlabelled), len(self.task.labels)))
-        if len(unlabelled):
-            readings = self._read(unlabelled, self.learned.readers, list(self.learned.experts))
-            votes = np.dstack([self.learned.experts[aspect].votes(each) for aspect, each in readings.items()])
-            for blend, (used, threads) in zip(self.learned.blends, _cases(readings), strict=True):
-                probabilities[threads] = blend.probabilities(votes[threads][..., used])
+        if not len(unlabelled):
+            return np.empty((0, len(self.task.labels)))
+        members = self.learned.experts
+        readings = self._read(unlabelled, self.learned.readers, list(members))
+        scores = np.dstack([members[aspect].decision_function(each) for aspect, each in readings.items()])
+        return self._stacked(scores, readings)
+
+    def _stacked(self, scores: Floats, readings: dict[Aspect, Reading]) -> Floats:
+        probabilities = np.empty(scores.shape[:2])
+        for stacker, (used, threads) in zip(self.learned.blends, _cases(readings), strict=True):
+            probabilities[threads] = stacker.probabilities(scores[threads][..., used])
         return probabilities
 
     def save(self, folder: Path) -> None:
@@ -138,7 +147,7 @@ class Blended(Model[BlendSettings]):
         return self.encoder.embed(_texts(threads, "meaning").posts)
 
     def _weights(self, train: Corpus) -> Floats:
-        """An event's many posts are mostly one story retold."""
+        """Posts from large events get lower sample weights, since they mostly retell one story."""
         stories = train.events * len(self.task.labels) + train.targets
         weights: Floats = np.bincount(stories)[stories] ** -self.settings.event_discount
         if self.settings.balance_classes:
@@ -160,12 +169,12 @@ def _folds(train: Corpus, rng: np.random.Generator) -> Iterator[Mask]:
 
 
 def _cases(readings: dict[Aspect, Reading]) -> Iterator[tuple[Mask, Mask]]:
-    """For each choice of the optional aspects, the experts that take part and the threads that have just those."""
+    """For each choice of the optional aspects, the members that take part and the threads that have just those."""
     trusts = np.column_stack([each.trust for each in readings.values()])
-    groups = [members for group in _OPTIONAL if (members := np.isin(list(readings), group)).any()]
+    groups = [within for group in _OPTIONAL if (within := np.isin(list(readings), group)).any()]
     for choice in product((True, False), repeat=len(groups)):
         used, threads = np.ones(len(readings), dtype=bool), np.ones(len(trusts), dtype=bool)
-        for members, is_present in zip(groups, choice, strict=True):
-            used[members] = is_present
-            threads &= trusts[:, members].any(axis=1) == is_present
+        for within, is_present in zip(groups, choice, strict=True):
+            used[within] = is_present
+            threads &= trusts[:, within].any(axis=1) == is_present
         yield used, threads

@@ -29,7 +29,7 @@ class Preset:
     pace: float = 1.0  # its time, as a share of the full recipe's
 
 
-class BlendSettings(Settings):
+class StackSettings(Settings):
     presets: ClassVar[dict[str, Preset]]
 
     preset: Literal["full", "fast"] = "full"
@@ -64,6 +64,10 @@ class BlendSettings(Settings):
     def pace(self) -> float:
         return self.usual.pace
 
+    @property
+    def quicker_setting(self) -> str | None:
+        return "preset=fast" if self.preset == "full" else None
+
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         return {"encoder": obtain(self.backbone.name, home)} if self.backbone else {}
 
@@ -73,7 +77,7 @@ _LARGE_ROBERTA = Backbone("FacebookAI/roberta-large", layers=18, max_tokens=128)
 _MINILM = Backbone("sentence-transformers/all-MiniLM-L6-v2", layers=2, max_tokens=64)
 
 
-class RumorSettings(BlendSettings):
+class RumorSettings(StackSettings):
     presets: ClassVar = {
         "full": Preset(("meaning", "reply_words", "stance", "features"), _ROBERTA, landmarks=2048),
         "fast": Preset(("words", "reply_words", "stance", "features"), _MINILM, landmarks=1024, pace=0.05),
@@ -82,7 +86,7 @@ class RumorSettings(BlendSettings):
     balance_classes: bool = True  # a new event's labels owe nothing to the mix of the old ones
 
 
-class ClaimSettings(BlendSettings):
+class ClaimSettings(StackSettings):
     presets: ClassVar = {
         "full": Preset(
             ("meaning", "spelling", "features"), _LARGE_ROBERTA, landmarks=4096, minor=("spelling", "features")
@@ -96,12 +100,12 @@ RUMOR_BEST = ModelSpec(
     search={"penalty": Range(0.3, 30.0, log=True), "event_discount": Range(0.0, 1.0)},
     takes=frozenset({"features"}),
     ignores=frozenset({"history", "dev"}),
-    sets_threshold=True,
-    resources=Resources(cpus=2, gpus=0.5, seconds=45),
+    out_of_fold=True,
+    resources=Resources(cpus=2, gpus=0.5, seconds=45, cached=True),
     implementation="rumorray.models.best.model:Blended",
 )
 CLAIM_BEST = replace(
     RUMOR_BEST,
     settings=ClaimSettings(),
-    resources=Resources(cpus=2, gpus=0.5, seconds=250),
+    resources=Resources(cpus=2, gpus=0.5, seconds=250, cached=True),
 )

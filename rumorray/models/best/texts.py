@@ -1,4 +1,4 @@
-"""The texts that the experts read: each thread's source, or its replies."""
+"""The texts that the members read: each thread's source, or its replies."""
 
 from dataclasses import dataclass, replace
 from typing import Self

@@ -1,4 +1,4 @@
-"""An expert: a ridge regression from one aspect of a thread to its label."""
+"""A member: a ridge regression from one aspect of a thread to its label."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -26,7 +26,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Expert:
+class Member:
     slopes: Array  # columns by labels
     offsets: Array
 
@@ -50,10 +50,10 @@ class Expert:
         slopes = (ridge.coef_.reshape(classes - 1, -1) * scales).T
         return cls(slopes @ with_last, np.atleast_1d(ridge.intercept_) @ with_last)
 
-    def votes(self, reading: Reading) -> Floats:
+    def decision_function(self, reading: Reading) -> Floats:
         """Threads by labels: how much likelier than usual each label is."""
-        votes: Floats = (reading.rows @ self.slopes + self.offsets) * reading.trust[:, None]
-        return votes
+        scores: Floats = (reading.rows @ self.slopes + self.offsets) * reading.trust[:, None]
+        return scores
 
 
 def unit_scales(rows: Floats) -> Floats:

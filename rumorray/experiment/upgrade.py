@@ -1,0 +1,90 @@
+"""Results of store format 1, which were keyed by a file's path and by the syntax of every module that a model imported.
+
+Those that today's code would give again count as current, and a job that asks for them copies them under today's keys.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rumorray.data.dataset import DatasetInfo
+from rumorray.experiment.fits import Cell, Score, Setup, as_json, key_of, short_name, source_of
+from rumorray.models import own_code
+from rumorray.models.fingerprint import syntax_hash
+from rumorray.store.results import Store
+from rumorray.store.schema import CELL, RESULTS
+
+_MOVED_PROBABILITIES = "rumorray.models.best."  # of a binary task, to stand for a threshold
+_READ_FEATURES = ("rumorray.models.best.", "rumorray.models.tabular.")
+
+
+def old_fingerprint(implementation: str, fingerprint: str) -> str | None:
+    """What format 1 recorded for the code that now has `fingerprint`, unless its numbers have been revised since."""
+    if fingerprint.partition("-")[0] != "1.1":
+        return None
+    place, hashes = own_code.place_of(implementation), set()
+    waiting, released = ["rumorray.experiment.evaluation", place], _released_modules()
+    for module, source in own_code.read(place).modules.items() if own_code.is_own(place) else ():
+        hashes.add((module, syntax_hash(source)))
+        waiting += [*own_code.imports(module, source), "rumorray.models.network"]
+    while waiting:
+        if (module := waiting.pop()) in released and (module, released[module][0]) not in hashes:
+            hashes.add((module, released[module][0]))
+            waiting += released[module][1:]
+    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()[:16]
+
+
+def old_version(setup: Setup, implementation: str) -> str | None:
+    """The `version` that format 1 gave the same computation, if it had one. It never chose a threshold."""
+    data, shifted = setup.data, setup.task.is_binary and setup.implementation.startswith(_MOVED_PROBABILITIES)
+    if setup.decide == "threshold" or shifted or data.train.positive != data.test.positive:
+        return None
+    with own_code.pinned(setup.code):
+        fingerprint = old_fingerprint(setup.implementation, setup.fingerprint)
+    digests = data.train.digest, data.test.digest, data.train.name == data.test.name, data.augment
+    model = implementation, setup.settings, setup.inputs, fingerprint, setup.workers
+    return key_of(digests, data.split, data.split_seed, setup.history, model)
+
+
+def saw_final_counts(row: Mapping[str, Any], test: DatasetInfo) -> bool:
+    """Format 1 left features such as the final number of reposts in threads that were cut at a deadline."""
+    reads = row["implementation"].startswith(_READ_FEATURES) or source_of(row["implementation"]) is not None
+    return reads and row["deadline"] != "all" and "features" in test.fields
+
+
+def adopt(setups: Sequence[Setup], store: Store) -> None:
+    """Copy all old results of these setups under today's keys, whatever their seeds and cells. The old rows stay."""
+    old = store.read(["implementation"], status=["ok"], folds=[None])["implementation"].unique().to_pylist()
+    by_version = {
+        version: setup
+        for setup in setups
+        for implementation in old
+        if short_name(implementation) == short_name(setup.implementation)
+        and (version := old_version(setup, implementation))
+    }
+    rows = store.read(RESULTS.names, every_run=True, status=["ok"], version=by_version) if by_version else None
+    done = set(store.read(["replaces"])["replaces"].to_pylist()) if rows else set()
+    copies = (_rekeyed(row, by_version[row["version"]]) for row in rows.to_pylist()) if rows else ()
+    store.append([row for row in copies if row and row["replaces"] not in done])
+
+
+def _rekeyed(row: dict[str, Any], setup: Setup) -> dict[str, Any] | None:
+    if saw_final_counts(row, setup.data.test) or setup.metric not in (None, row["metric"]):
+        return None
+    cell = Cell(*(row[name] for name in CELL))
+    overrides = json.loads(cell.overrides) | ({"decide": "likeliest"} if row["positive"] else {})
+    cell = replace(cell, model_name=short_name(cell.model_name), overrides=as_json(overrides))
+    is_whole = row["score_key"] == key_of(row["version"], row["seed"], cell.part, "all")
+    score = Score(cell, setup, "all" if is_whole else cell.deadline, row["seed"])
+    return row | score.row(row["job"], row["run_id"], finished=row["finished"], replaces=row["result_key"])
+
+
+@cache
+def _released_modules() -> dict[str, list[str]]:
+    """For each module of release 0.1.0 that a model could compute with: its hash, then the modules that it imported."""
+    modules: dict[str, list[str]] = json.loads(Path(__file__).with_name("release_0_1_modules.json").read_bytes())
+    return modules
