@@ -17,10 +17,11 @@ from rumorray.detector import grading, outputs
 from rumorray.detector.feed import Feed, Labeller, Tally
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.review import Review
-from rumorray.detector.saved import SavedModel, device_of, trusted_manifest
+from rumorray.detector.saved import SavedModel, trusted_manifest
 from rumorray.errors import UserError
 from rumorray.progress import progress
 from rumorray.storage import replacing
+from rumorray.training.device import device_of
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from rumorray.detector.features import usual_features
 from rumorray.detector.folder import replacing_folder
 from rumorray.detector.held_out import held_out_scores
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.saved import SavedModel, device_of, pack_code
+from rumorray.detector.saved import SavedModel, pack_code
 from rumorray.errors import UserError
 from rumorray.evaluation.fitting import Fitter
 from rumorray.experiment.fits import Setup
@@ -37,6 +37,7 @@ from rumorray.models.spec import ModelSpec
 from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.training.context import Context
+from rumorray.training.device import device_of
 
 log = logging.getLogger(__name__)
 

@@ -91,16 +91,6 @@ class SavedModel:
         )
 
 
-def device_of(gpu: bool) -> str:
-    if not gpu:
-        return "cpu"
-    import torch  # some models do without it
-
-    if not torch.cuda.is_available():
-        raise UserError("--gpu was given, and torch sees no GPU on this machine.")
-    return "cuda"
-
-
 def trusted_manifest(folder: Path, *, trust_code: bool) -> Manifest:
     """The manifest of an undamaged folder whose model is built in, or whose code the caller trusts."""
     check_folder(folder)

@@ -1,6 +1,28 @@
 """Whether torch can compute on a GPU here. Importing this file does not import torch."""
 
+import logging
+import os
+import shutil
 from functools import cache
+from pathlib import Path
+
+from rumorray.errors import UserError
+
+log = logging.getLogger(__name__)
+
+LEAST_GPU_SHARE = 0.5  # a model that asks for less is a small network, which `auto` keeps on the CPU
+
+
+def device_of(gpu: bool | None, share: float = 0.0) -> str:
+    """Where a model computes in this process. None is `auto`, which goes by its `Resources.gpus`, the `share`."""
+    if gpu is False or (gpu is None and (share < LEAST_GPU_SHARE or not _has_gpu_driver())):
+        return "cpu"
+    if not (obstacle := gpu_obstacle()):
+        return "cuda"
+    if gpu:
+        raise UserError(f"A GPU was asked for, but {obstacle}. See docs/gpu.md, or leave out --gpu.")
+    log.warning("Using the CPU, since %s. See docs/gpu.md.", obstacle)
+    return "cpu"
 
 
 @cache
@@ -20,3 +42,9 @@ def gpu_obstacle() -> str | None:
         reason = str(error).partition("\n")[0].partition(". ")[0].removesuffix(".")
         return f'torch {torch.__version__}, built for CUDA {torch.version.cuda}, says "{reason}"'
     return None
+
+
+def _has_gpu_driver() -> bool:
+    """Spares other machines the import of torch, which takes seconds and which some models do without."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not hidden and bool(shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists())
