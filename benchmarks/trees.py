@@ -18,6 +18,7 @@ import rumorray
 from rumorray.data.splits import split
 from rumorray.models.bigcn.graphs import Noise
 from rumorray.training.adam import Adam
+from rumorray.training.batches import ThreadBatcher
 from tests.models.reply_trees import new_model, one_thread
 from tests.oracles.bigcn import DenseBigcn, dense_batch, in_dense_layout
 from tests.oracles.rvnn import RecursiveRvnn, recursive_batch, squared_error
@@ -54,7 +55,7 @@ def fit_baseline(model, baseline, train, dev):
     torch.set_flush_denormal(True)
     model.network = model.build_network()
     network, prepare, loss_of = baseline(model)
-    recipe, batcher, seconds = model.recipe(), model.encode(train), 0.0
+    recipe, batcher, seconds = model.recipe(), ThreadBatcher(train.conversation, model.features), 0.0
     optimiser = Adam(network, recipe)
     for epoch in range(1, recipe.epochs + 1):
         losses = []
@@ -69,7 +70,7 @@ def fit_baseline(model, baseline, train, dev):
             seconds += time.process_time() - started
             losses.append(loss.item())
     with torch.no_grad():
-        logits = network.eval()(*prepare(model.encode(dev)(np.arange(len(dev)))))
+        logits = network.eval()(*prepare(ThreadBatcher(dev.conversation, model.features)(np.arange(len(dev)))))
     return seconds, np.mean(losses), logits.softmax(dim=1).numpy()
 
 

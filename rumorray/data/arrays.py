@@ -80,11 +80,6 @@ class Ragged:
         lengths = np.minimum(self.lengths, limit)
         return Ragged(self.values[ranges(self.offsets[1:] - lengths, lengths)], offsets_of(lengths))
 
-    def padded_positions(self) -> Ints:
-        """A rectangle with a row for each row: positions in `values`, then -1."""
-        places = np.arange(max(self.lengths.max(initial=0), 1))
-        return np.where(places < self.lengths[:, None], self.offsets[:-1, None] + places, -1)
-
     def followed_by(self, other: "Ragged") -> "Ragged":
         offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.values)])
         return Ragged(np.concatenate([self.values, other.values]), offsets)

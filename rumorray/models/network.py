@@ -20,10 +20,11 @@ from rumorray.models.state import load_state, save_state
 from rumorray.training import loop
 from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
+from rumorray.training.upload import upload
 
 FeaturesT = TypeVar("FeaturesT")
 
-# From thread numbers to the network's input for those threads.
+# From thread numbers to the network's input for those threads. Its tensors reach the network on its device.
 Batcher = Callable[[Ints], Any]
 
 
@@ -69,10 +70,10 @@ class NetworkModel(Model[SettingsT], Generic[SettingsT, FeaturesT]):
         self.network = self.build_network()
         self.load_pretrained(context)
         self._move_to(context.device)
-        batcher, targets = self._batcher(train), torch.tensor(train.targets, device=self.device)
+        batcher, targets = self._batcher(train), torch.tensor(train.targets)
         objective = loop.Objective(
             batches=lambda rng: self.epoch_batches(train, rng),
-            loss=lambda rows: self.loss(batcher(rows), targets[torch.from_numpy(rows)]),
+            loss=lambda rows: self.loss(*upload((batcher(rows), targets[torch.from_numpy(rows)]), self.device)),
             dev_score=lambda: self._dev_score(dev),
         )
         recipe = replace(self.recipe(), epochs=context.epochs, keep="last") if context.epochs else self.recipe()
@@ -110,7 +111,7 @@ class NetworkModel(Model[SettingsT], Generic[SettingsT, FeaturesT]):
         self.network.eval()
         batcher, size = self._batcher(threads), self.scoring_batch_size
         batches = np.split(np.arange(len(threads)), range(size, len(threads), size))
-        return torch.cat([self.network(batcher(rows)) for rows in batches]).float().cpu()
+        return torch.cat([self.network(upload(batcher(rows), self.device)) for rows in batches]).float().cpu()
 
     def _dev_score(self, dev: Corpus) -> float:
         logits, keep = self._logits(dev.cached(Corpus.unlabelled, dev.unlabelled)), self.recipe().keep

@@ -23,6 +23,7 @@ class Adam:
         self.recipe = recipe
         self.groups: dict[_Group, list[tuple[nn.Parameter, dict[str, Tensor]]]] = {}
         self.state: dict[str, dict[str, Tensor]] = {}  # by parameter name
+        self.parameters = [weights for weights in network.parameters() if weights.requires_grad]
         for name, weights in network.named_parameters():
             if weights.requires_grad:
                 moments = ("mean", "square", "largest_square") if recipe.amsgrad else ("mean", "square")

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from rumorray.data.arrays import Floats, Ints
 from rumorray.errors import UserError
 from rumorray.training.adam import Adam
+from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context, Epoch
 from rumorray.training.data_parallel import DataParallel, SingleWorker
 from rumorray.training.recipe import Recipe
@@ -34,7 +35,7 @@ def train(network: nn.Module, objective: Objective, recipe: Recipe, context: Con
     state, checkpoints = TrainingState(network, optimiser, best, context.device), context.checkpoints
     if checkpoints:
         checkpoints.restore(state.read)
-    with _flushing_denormals():
+    with _flushing_denormals(), keeping_freed_memory():
         for number in range(state.epochs + 1, recipe.epochs + 1):
             batches = objective.batches(np.random.default_rng([context.seed, number]))
             rates = best.rate_factor * _schedule(recipe, number, len(batches))
@@ -69,13 +70,19 @@ def _epoch(
     for rows, rate in zip(batches, rates, strict=True):
         losses.append(workers.backward(objective.loss, rows))
         if optimiser.recipe.clip_norm:
-            nn.utils.clip_grad_norm_(network.parameters(), optimiser.recipe.clip_norm, foreach=True)
+            _clip(optimiser.parameters, optimiser.recipe.clip_norm)
         optimiser.step(rate)
     # Read once an epoch, since reading waits for the GPU.
     mean = torch.stack(losses).mean().item()
     if not math.isfinite(mean):
         raise UserError(f"The training loss became {mean}. Try a lower learning_rate.")
     return mean
+
+
+def _clip(parameters: list[nn.Parameter], limit: float) -> None:
+    norm = nn.utils.get_total_norm([each.grad for each in parameters if each.grad is not None])
+    if not norm.is_cpu or norm > limit:  # on a GPU, to look would cost more than to multiply by 1
+        nn.utils.clip_grads_with_norm_(parameters, limit, norm)
 
 
 def _schedule(recipe: Recipe, epoch: int, steps: int) -> Floats:

@@ -1,29 +1,36 @@
 """Rows of unequal length, padded to a rectangle, for attention over a few neighbours each."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from rumorray.data.arrays import Ragged
+from rumorray.data.arrays import Ints
 
 
-@dataclass(frozen=True)
-class Padding:
-    positions: Tensor  # [rows, longest]: into the values laid end to end
-    mask: Tensor  # which positions are real
+class Padding(NamedTuple):
+    mask: Tensor  # [rows, longest]: which places hold a value
+    places: Tensor  # of each value, in the flattened rectangle
+    row_of: Tensor  # each value
 
     @classmethod
-    def of(cls, rows: Ragged, device: torch.device) -> Self:
-        positions = torch.from_numpy(rows.padded_positions()).to(device)
-        return cls(positions + 1, positions >= 0)
+    def of(cls, lengths: Ints) -> Self:
+        mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        places = np.flatnonzero(mask)
+        return cls(*map(torch.from_numpy, (mask, places, places // mask.shape[1])))
 
     def pad(self, values: Tensor) -> Tensor:
         """From [values, size] to [rows, longest, size], with zeros as padding."""
-        padded = F.pad(values, (0, 0, 1, 0)).index_select(0, self.positions.flatten())
-        return padded.view(*self.positions.shape, values.shape[1])
+        padded = values.new_zeros(self.mask.numel(), values.shape[1]).index_copy_(0, self.places, values)
+        return padded.view(*self.mask.shape, values.shape[1])
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.places)
+
+    def row_sums(self, values: Tensor) -> Tensor:
+        """From [values, size] to [rows, size]."""
+        return values.new_zeros(len(self.mask), values.shape[1]).index_add_(0, self.row_of, values)
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-DEVICE = "meta"
+DEVICE = "meta:1"  # plain `meta` is left to libraries, which build networks there before they load the weights
 
 aten = torch.ops.aten
 _INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)  # their indices may be on the CPU
@@ -74,7 +74,7 @@ class _Operators(TorchDispatchMode):
         kwargs, counts = kwargs or {}, self.device.steps[-1]
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
         from_device = any(isinstance(tensor, _DeviceTensor) for tensor in tensors)
-        to_device = kwargs["device"].type == DEVICE if kwargs.get("device") else from_device
+        to_device = str(kwargs["device"]) == DEVICE if kwargs.get("device") else from_device
         if not from_device and not to_device:
             return operator(*args, **kwargs)
         strays = [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim]  # a scalar goes anywhere

@@ -2,14 +2,12 @@
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
-from rumorray.data.arrays import Ragged
 from rumorray.data.text import Vocabulary
 from rumorray.data.vectors import look_up
 from rumorray.training.context import Context
-from rumorray.training.sparse import sparse_matmul
+from rumorray.training.sparse import SparseRows, sparse_matmul
 
 
 class WordTable(nn.Module):
@@ -24,12 +22,6 @@ class WordTable(nn.Module):
             covered, vectors = look_up(vocabulary, digest, context.home)
             self.vectors[torch.from_numpy(np.flatnonzero(covered))] = torch.from_numpy(vectors)
 
-    def forward(self, weights: sparse.csr_array) -> Tensor:
+    def forward(self, weights: SparseRows) -> Tensor:
         """A weighted sum of word vectors for each row."""
         return sparse_matmul(weights, self.vectors)
-
-    def of(self, texts: Ragged) -> Tensor:
-        """The vector of each word of the texts, end to end."""
-        count = len(texts.values)
-        one_hot = (np.ones(count, dtype=np.float32), texts.values, np.arange(count + 1))
-        return self.forward(sparse.csr_array(one_hot, shape=(count, len(self.vectors))))

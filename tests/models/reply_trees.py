@@ -1,4 +1,6 @@
-"""What the tests of the tree models share."""
+"""What the tests of the tree and graph models share."""
+
+import copy
 
 import numpy as np
 import pyarrow as pa
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from rumorray import Context, Task
 from rumorray.data.corpus import Corpus
+from rumorray.data.deadlines import Deadline
 from rumorray.data.schema import STRING, posts_table, with_columns
 from rumorray.models.registry import find_spec, model_class
 from rumorray.testing import ModelContract
@@ -54,6 +57,23 @@ def untrained(name, corpus, **settings):
 
 def gradients(network):
     return {name: weights.grad for name, weights in network.named_parameters()}
+
+
+def assert_equals_dense_network(name, dense_class, corpus, training, **settings):
+    """On whole threads, and on sources alone. In training both networks draw the same dropout."""
+    model, rows = untrained(name, corpus, **settings), np.arange(0, len(corpus), 23)
+    fast, dense = model.network, copy.deepcopy(model.network)
+    dense.__class__ = dense_class
+
+    def logits_and_gradients(network, batch):
+        torch.manual_seed(0)
+        model.network = network.train(training)
+        loss = model.loss(batch, torch.tensor(corpus.targets[rows]))
+        return network(batch), torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+
+    for threads in (corpus, Deadline.parse("0%").cut(corpus)):
+        batch = model.encode(threads)(rows)
+        torch.testing.assert_close(*(logits_and_gradients(each, batch) for each in (fast, dense)), rtol=1e-4, atol=1e-5)
 
 
 class TreeContract(ModelContract):

@@ -7,7 +7,6 @@ from hypothesis import given
 from torch.nn import functional as F
 
 from rumorray.models.bigcn.graphs import Noise
-from rumorray.training.dropout import dropout as drop
 from rumorray.training.dropout import kept as survivors
 from tests.models import reply_trees
 from tests.models.reply_trees import gradients, new_model, untrained, worded_corpora
@@ -67,14 +66,6 @@ def test_each_draw_keeps_four_fifths_of_each_threads_edges(demo):
     assert (batch.parents[children] == parents).all()
     assert (np.bincount(batch.thread_of[np.unique(children)], minlength=len(demo)) == demo.reply_counts * 4 // 5).all()
     assert set(children) != set(second[1])
-
-
-@pytest.mark.parametrize("dropout", [0, 0.1, 0.5, 0.9])
-def test_dropout_drops_its_share_and_keeps_the_mean(dropout):
-    torch.manual_seed(0)
-    dropped = drop(torch.ones(999, 1001), dropout)
-    assert (dropped == 0).float().mean() == pytest.approx(dropout, abs=0.002)
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
 def test_only_the_bottom_up_layers_learn_at_a_fifth_of_the_rate(demo):

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional as F
 
@@ -11,6 +12,8 @@ from rumorray.models.glan.spec import GlanSettings
 from rumorray.testing import ModelContract
 from rumorray.training.padding import Padding
 from tests.helpers import MINUTE, corpus_of
+from tests.models.reply_trees import assert_equals_dense_network
+from tests.oracles.glan import DenseGlan
 
 
 class TestGlan(ModelContract):
@@ -18,11 +21,16 @@ class TestGlan(ModelContract):
     settings = {"epochs": 6, "learning_rate": 0.02, "dropout": 0.1, "vector_size": 16, "filters": 8, "batch_size": 32}
 
 
+@pytest.mark.parametrize("training", [False, True])
+def test_outputs_and_gradients_equal_the_dense_network(demo, training):
+    assert_equals_dense_network("glan", DenseGlan, demo, training, vector_size=6, filters=4)
+
+
 def test_attention_on_a_neighbourhood_equals_attention_over_the_whole_graph():
     torch.manual_seed(0)
     layer, threads, users = GraphAttention(6, 2, 3, dropout=0), torch.randn(3, 6), torch.randn(4, 6)
     members, closeness = Ragged(np.array([0, 2, 3, 2]), np.array([0, 3, 3, 4])), torch.tensor([1, 0.5, 0.1, 0.2])
-    ours, _ = layer(threads, users[members.values], closeness, Padding.of(members, "cpu"))
+    ours, _ = layer(threads, users[members.values], closeness, Padding.of(members.lengths))
 
     edges = torch.eye(7)
     edges[members.row_of, 3 + members.values] = closeness

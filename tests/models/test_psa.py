@@ -90,7 +90,7 @@ def test_a_records_posts_are_cut_and_aligned_on_their_last_words():
         {"id": "2", "text": "b once c", "publisher": "u", "label": "x"},
     )
     _, records = untrained(MeanTextPsaSum, corpus, record_words=3).encode(corpus)(np.array([1]))
-    assert records.words.toarray().tolist() == [[1, 0, 0], [0, 2, 0], [0, 0, 2]]
+    assert records.words.times(torch.eye(3)).tolist() == [[1, 0, 0], [0, 2, 0], [0, 0, 2]]
 
 
 def test_meantext_averages_the_source_and_the_replies_that_have_text():

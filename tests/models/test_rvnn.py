@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from hypothesis import given
 
-from rumorray.models.rvnn.levels import Levels
+from rumorray.training.batches import ThreadBatcher
 from tests.helpers import corpus_of
 from tests.models import reply_trees
 from tests.models.reply_trees import gradients, untrained, worded_corpora
@@ -19,11 +19,11 @@ def test_outputs_and_gradients_equal_the_recursion(corpus):
     recursive = RecursiveRvnn(len(model.features.words), len(corpus.labels), size=5).double()
     recursive.load_state_dict(model.network.state_dict())
     rows = np.arange(len(corpus))[::-1].copy()
-    batch, targets = model.encode(corpus)(rows), torch.tensor(corpus.targets[rows])
+    levels, targets = model.encode(corpus)(rows), torch.tensor(corpus.targets[rows])
 
-    logits = recursive(*recursive_batch(batch))
-    torch.testing.assert_close(model.network(batch), logits)
-    model.loss(batch, targets).backward()
+    logits = recursive(*recursive_batch(ThreadBatcher(corpus.conversation, model.features)(rows)))
+    torch.testing.assert_close(model.network(levels), logits)
+    model.loss(levels, targets).backward()
     squared_error(logits, targets).backward()
     torch.testing.assert_close(gradients(model.network), gradients(recursive))
 
@@ -31,5 +31,5 @@ def test_outputs_and_gradients_equal_the_recursion(corpus):
 def test_wordless_leaves_of_one_parent_are_computed_once():
     deleted = [{"id": f"{parent}{number}", "parent_id": parent} for parent in "sr" for number in range(3)]
     corpus = corpus_of({"id": "s", "text": "a", "label": "x"}, *deleted, {"id": "r", "parent_id": "s"})
-    levels = Levels.of(untrained("td-rvnn", corpus).encode(corpus)(np.array([0])))
-    assert (levels.sizes, levels.inner_sizes, levels.leaves.values.tolist()) == ([1, 2, 1], [1, 1, 0], [2, 3])
+    levels = untrained("td-rvnn", corpus).encode(corpus)(np.array([0]))
+    assert (levels.sizes, levels.inner_sizes, levels.leaves.tolist()) == ([1, 2, 1], [1, 1, 0], [2, 3])

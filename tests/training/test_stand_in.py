@@ -78,6 +78,6 @@ def test_a_batch_goes_up_whole_in_one_transfer(kinds):
         first, rest = upload((tensors[:1], {"tensors": tensors[1:], "stays": stays}), DEVICE)
         assert device.steps[0]["uploads"] == bool(kinds)
         moved = first + rest["tensors"]
-        assert all(tensor.device.type == DEVICE for tensor in moved)
+        assert all(str(tensor.device) == DEVICE for tensor in moved)
         torch.testing.assert_close([tensor.cpu() for tensor in moved], tensors, rtol=0, atol=0)
     assert rest["stays"] is stays

@@ -1,12 +1,49 @@
 """The sparse matrices that BiGCN multiplies by, and the noise on them in training."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
 
 from rumorray.data.arrays import Ints, offsets_of, ranges
+from rumorray.models.bigcn.spec import BigcnSettings
 from rumorray.training.batches import ThreadBatch
-from rumorray.training.dropout import kept
+from rumorray.training.dropout import factors, kept
+from rumorray.training.sparse import SparseRows
+
+
+class Posts(NamedTuple):
+    """What both directions read."""
+
+    counts: SparseRows
+    means: SparseRows
+    sources: Tensor
+    thread_of: Tensor
+
+    @classmethod
+    def of(cls, batch: ThreadBatch) -> "Posts":
+        places = map(torch.from_numpy, (batch.sources, batch.thread_of))
+        return cls(SparseRows.of(batch.counts), SparseRows.of(batch.means), *places)
+
+
+class Direction(NamedTuple):
+    """What one direction reads. In training it has its own noise."""
+
+    graph: SparseRows
+    source_counts: SparseRows  # for each thread, or in training for each post, after dropout
+    dropout: Tensor | None  # in training, the factor on each number of the posts' states
+
+    @classmethod
+    def of(cls, batch: ThreadBatch, settings: BigcnSettings, *, upward: bool, training: bool) -> "Direction":
+        edges, counts, dropout, posts = batch.edges, batch.counts[batch.sources], None, len(batch.thread_of)
+        if training:
+            noise = Noise()
+            edges = noise.kept_edges(batch, settings.edge_dropout)
+            dropout = factors(posts * settings.hidden_size, settings.dropout, noise.rng.bit_generator)
+            counts = noise.thinned(counts[batch.thread_of], settings.dropout)
+        return cls(SparseRows.of(adjacency(edges[::-1] if upward else edges, posts)), SparseRows.of(counts), dropout)
 
 
 def adjacency(edges: Ints, posts: int) -> sparse.csr_array:

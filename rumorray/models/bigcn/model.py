@@ -11,20 +11,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rumorray.data.corpus import Corpus
-from rumorray.models.bigcn.graphs import Noise, adjacency
+from rumorray.models.bigcn.graphs import Direction, Posts
 from rumorray.models.bigcn.spec import BigcnSettings
 from rumorray.models.network import Batcher, NetworkModel
 from rumorray.training.batches import ThreadBatch, ThreadBatcher, Vocabularies
 from rumorray.training.context import Context
-from rumorray.training.dropout import dropout
+from rumorray.training.products import linear
 from rumorray.training.recipe import Recipe
 from rumorray.training.sparse import sparse_matmul
+from rumorray.training.upload import upload
 
 
 class Branch(nn.Module):
-    def __init__(self, settings: BigcnSettings, words: int, upward: bool) -> None:
+    def __init__(self, settings: BigcnSettings, words: int) -> None:
         super().__init__()
-        self.settings, self.upward = settings, upward
         hidden, output = settings.hidden_size, settings.output_size
         self.first = _glorot(words, hidden, fans=words + hidden)
         self.first_bias = nn.Parameter(torch.zeros(hidden))
@@ -32,25 +32,15 @@ class Branch(nn.Module):
         self.second_for_source = _glorot(words, output, fans=hidden + words + output)
         self.second_bias = nn.Parameter(torch.zeros(output))
 
-    def forward(self, batch: ThreadBatch) -> Tensor:
-        noise = Noise() if self.training else None
-        edges = noise.kept_edges(batch, self.settings.edge_dropout) if noise else batch.edges
-        graph = adjacency(edges[::-1] if self.upward else edges, len(batch.thread_of))
-        first = sparse_matmul(graph, sparse_matmul(batch.counts, self.first)) + self.first_bias
-        second = F.relu(sparse_matmul(graph, self._messages(F.relu(first), batch, noise)) + self.second_bias)
-        of_sources = first.index_select(0, torch.from_numpy(batch.sources).to(first.device))
-        return torch.cat([sparse_matmul(batch.means, second), of_sources], dim=1)
-
-    def _messages(self, states: Tensor, batch: ThreadBatch, noise: Noise | None) -> Tensor:
-        """The second layer's weight times each post's state and its source's counts."""
-        if noise:
-            states = dropout(states, self.settings.dropout, noise.rng.bit_generator)
-            counts = noise.thinned(batch.counts[batch.sources[batch.thread_of]], self.settings.dropout)
-            from_source = sparse_matmul(counts, self.second_for_source)
+    def forward(self, posts: Posts, direction: Direction) -> Tensor:
+        first = sparse_matmul(direction.graph, sparse_matmul(posts.counts, self.first)) + self.first_bias
+        states, from_source = F.relu(first), sparse_matmul(direction.source_counts, self.second_for_source)
+        if direction.dropout is None:
+            from_source = from_source.index_select(0, posts.thread_of)
         else:
-            by_thread = sparse_matmul(batch.counts[batch.sources], self.second_for_source)
-            from_source = by_thread.index_select(0, torch.from_numpy(batch.thread_of).to(states.device))
-        return torch.addmm(from_source, states, self.second)
+            states = states * direction.dropout.view_as(states)
+        second = F.relu(sparse_matmul(direction.graph, from_source + linear(states, self.second.T)) + self.second_bias)
+        return torch.cat([sparse_matmul(posts.means, second), first.index_select(0, posts.sources)], dim=1)
 
 
 def _glorot(rows: int, columns: int, fans: int) -> nn.Parameter:
@@ -61,12 +51,14 @@ def _glorot(rows: int, columns: int, fans: int) -> nn.Parameter:
 class BigcnNetwork(nn.Module):
     def __init__(self, settings: BigcnSettings, words: int, classes: int) -> None:
         super().__init__()
-        self.bottom_up = Branch(settings, words, upward=True)
-        self.top_down = Branch(settings, words, upward=False)
+        self.settings = settings
+        self.bottom_up, self.top_down = Branch(settings, words), Branch(settings, words)
         self.classify = nn.Linear(2 * (settings.output_size + settings.hidden_size), classes)
 
     def forward(self, batch: ThreadBatch) -> Tensor:
-        logits: Tensor = self.classify(torch.cat([self.bottom_up(batch), self.top_down(batch)], dim=1))
+        directions = [Direction.of(batch, self.settings, upward=up, training=self.training) for up in (True, False)]
+        posts, (up, down) = upload((Posts.of(batch), directions), self.classify.weight.device)
+        logits: Tensor = self.classify(torch.cat([self.bottom_up(posts, up), self.top_down(posts, down)], dim=1))
         return logits
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from rumorray.data.arrays import Ints, Ragged
 from rumorray.data.corpus import Corpus
@@ -13,7 +14,9 @@ from rumorray.models.glan.network import GlanBatch, GlanNetwork
 from rumorray.models.glan.spec import GlanSettings
 from rumorray.models.network import Batcher, NetworkModel
 from rumorray.training.context import Context
+from rumorray.training.padding import Padding
 from rumorray.training.recipe import Recipe
+from rumorray.training.text_cnn import distinct_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +47,16 @@ class Glan(NetworkModel[GlanSettings, GlanFeatures]):
 
         def batch(rows: Ints) -> GlanBatch:
             answers, links = replies.take(rows), edges.take(rows)
-            members = Ragged(users[links.values], links.offsets)
+            source_words, source_texts = distinct_words(texts.take(talk.starts[rows]))
+            reply_words, reply_texts = distinct_words(texts.take(answers.values))
             return GlanBatch(
-                texts.take(talk.starts[rows]), texts.take(answers.values), answers, members, closeness[links.values]
+                words=torch.from_numpy(np.concatenate([source_words, reply_words])),
+                word_counts=(len(source_words), len(reply_words)),
+                sources=source_texts,
+                replies=reply_texts,
+                reply_padding=Padding.of(answers.lengths),
+                users=Ragged(users[links.values], links.offsets),
+                closeness=closeness[links.values],
             )
 
         return batch

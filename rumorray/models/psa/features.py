@@ -1,16 +1,20 @@
 """The two inputs: a thread's word counts (section 5.2) and its publisher's record (section 5.3)."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy import sparse
+from torch import Tensor
 
-from rumorray.data.arrays import Ints, offsets_of, ranges
+from rumorray.data.arrays import Ints, Ragged, offsets_of, ranges
 from rumorray.data.corpus import Corpus
 from rumorray.data.history import History
 from rumorray.data.text import Vocabulary, post_terms
 from rumorray.models.archive import Archive
 from rumorray.models.psa.spec import Aggregate, Text
+from rumorray.training.sparse import SparseRows
+from rumorray.training.text_cnn import left_padded
 
 
 def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse.csr_array:
@@ -25,13 +29,12 @@ def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse
     return means @ vocabulary.count(post_terms(talk))
 
 
-@dataclass(frozen=True, eq=False)
-class RecordBatch:
+class RecordBatch(NamedTuple):
     """The distinct records of some threads. A record's posts are aligned on their last words."""
 
-    words: sparse.csr_array  # the weight of each word (column) at each position of each record (row)
-    lengths: Ints  # of each record
-    record_of: Ints  # for each thread
+    words: SparseRows  # the weight of each word (column) at each position of each record (row)
+    positions: Tensor  # of each record, padded
+    record_of: Tensor  # for each thread
 
 
 class RecordBatcher:
@@ -46,9 +49,10 @@ class RecordBatcher:
         posts = self.posts.take(members.values)
         post_lengths, owners = posts.lengths, members.row_of
         lengths = np.maximum.reduceat(post_lengths, members.offsets[:-1])
-        ends = offsets_of(lengths)[1:]
-        positions = ranges(ends[owners] - post_lengths, post_lengths)
+        offsets = offsets_of(lengths)
+        positions = ranges(offsets[owners + 1] - post_lengths, post_lengths)
         shares = 1 / members.lengths if self.aggregate == "mean" else np.ones(len(records))
         weights = np.repeat(shares.astype(np.float32)[owners], post_lengths)
-        words = sparse.csr_array((weights, (positions, posts.values)), shape=(ends[-1], self.vocabulary_size))
-        return RecordBatch(words, lengths, record_of)
+        words = sparse.csr_array((weights, (positions, posts.values)), shape=(offsets[-1], self.vocabulary_size))
+        padded = left_padded(Ragged(np.arange(offsets[-1]), offsets))
+        return RecordBatch(SparseRows.of(words), padded, torch.from_numpy(record_of))

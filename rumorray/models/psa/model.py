@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
-import torch
-from scipy import sparse
 from torch import Tensor, nn
 
 from rumorray.data.corpus import Corpus
@@ -15,7 +13,7 @@ from rumorray.models.psa.features import RecordBatch, RecordBatcher, thread_coun
 from rumorray.models.psa.spec import Aggregate, PsaSettings, Text, TextSettings
 from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
-from rumorray.training.sparse import SparseLinear
+from rumorray.training.sparse import SparseLinear, SparseRows
 from rumorray.training.text_cnn import TextCnn
 from rumorray.training.word_table import WordTable
 
@@ -35,7 +33,7 @@ class TextNetwork(nn.Module):
         )
         self.classify = nn.Linear(settings.output_size, classes)
 
-    def forward(self, counts: sparse.csr_array) -> Tensor:
+    def forward(self, counts: SparseRows) -> Tensor:
         logits: Tensor = self.classify(self.content(counts))
         return logits
 
@@ -51,10 +49,10 @@ class PsaNetwork(nn.Module):
         self.project = nn.Linear(self.convolve.outputs, settings.output_size)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, batch: tuple[sparse.csr_array, RecordBatch]) -> Tensor:
+    def forward(self, batch: tuple[SparseRows, RecordBatch]) -> Tensor:
         counts, records = batch
-        styles = self.project(self.convolve(self.words(records.words), records.lengths))
-        style = self.dropout(styles.index_select(0, torch.from_numpy(records.record_of).to(styles.device)))
+        styles = self.project(self.convolve(self.words(records.words), records.positions))
+        style = self.dropout(styles.index_select(0, records.record_of))
         logits: Tensor = self.text.classify(self.text.content(counts) + style)
         return logits
 
@@ -78,7 +76,7 @@ class _TextModel(_CountingModel[TextSettings, Vocabulary]):
 
     def encode(self, threads: Corpus) -> Batcher:
         counts = thread_counts(threads, self.features, self.text)
-        return lambda rows: counts[rows]
+        return lambda rows: SparseRows.of(counts[rows])
 
     def build_network(self) -> TextNetwork:
         return TextNetwork(self.settings, len(self.features), len(self.task.labels))
@@ -101,7 +99,7 @@ class _PsaModel(_CountingModel[PsaSettings, PsaFeatures]):
     def encode(self, threads: Corpus) -> Batcher:
         counts = thread_counts(threads, self.features.terms, self.text)
         records = RecordBatcher(threads, self.features.archive, self.task.history, self.aggregate)
-        return lambda rows: (counts[rows], records(rows))
+        return lambda rows: (SparseRows.of(counts[rows]), records(rows))
 
     def build_network(self) -> PsaNetwork:
         terms, words = len(self.features.terms), len(self.features.archive.vocabulary)

@@ -1,25 +1,26 @@
 """A batch's posts in the order that lets a whole depth of every tree be computed at once."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import torch
+from torch import Tensor
 
-from rumorray.data.arrays import Ints, Ragged, offsets_of
+from rumorray.data.arrays import offsets_of
 from rumorray.data.trees import depths
 from rumorray.training.batches import ThreadBatch
+from rumorray.training.sparse import SparseRows
 
 
-@dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(NamedTuple):
     """Nodes by depth. In each level those with children come first."""
 
-    counts: sparse.csr_array  # of each node's words
+    counts: SparseRows  # of each node's words
     sizes: list[int]  # of each level
     inner_sizes: list[int]  # how many nodes of each level have children
-    parents: Ints  # each node's parent, by its place in the level above; 0 for a source
-    leaves: Ragged  # of each thread
+    parents: Tensor  # each node's parent, by its place in the level above; 0 for a source
+    leaves: Tensor  # thread after thread
+    first_leaves: Tensor  # where each thread's start
 
     @classmethod
     def of(cls, batch: ThreadBatch) -> Self:
@@ -40,9 +41,10 @@ class Levels:
         place = np.append(node_of - offsets_of(sizes)[depth], 0)
         leaves = np.flatnonzero(needed & is_leaf)
         return cls(
-            batch.counts[posts],
+            SparseRows.of(batch.counts[posts]),
             sizes.tolist(),
             np.bincount(depth[~is_leaf], minlength=len(sizes)).tolist(),
-            place[parents[posts]],
-            Ragged.from_rows(node_of[leaves], batch.thread_of[leaves], len(batch)),
+            torch.from_numpy(place[parents[posts]]),
+            torch.from_numpy(node_of[leaves]),
+            torch.from_numpy(leaves.searchsorted(batch.sources)),
         )

@@ -4,13 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rumorray.data.arrays import Ragged
 from rumorray.data.corpus import Corpus
 from rumorray.models.network import Batcher, NetworkModel
 from rumorray.models.rvnn.levels import Levels
 from rumorray.models.rvnn.spec import RvnnSettings
 from rumorray.models.rvnn.tree_gru import tree_gru
-from rumorray.training.batches import ThreadBatch, ThreadBatcher, Vocabularies
+from rumorray.training.batches import ThreadBatcher, Vocabularies
 from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
 from rumorray.training.sparse import sparse_matmul
@@ -29,16 +28,14 @@ class RvnnNetwork(nn.Module):
         nn.init.normal_(self.classify.weight, std=0.1)
         nn.init.zeros_(self.classify.bias)
 
-    def forward(self, batch: ThreadBatch) -> Tensor:
-        levels = Levels.of(batch)
+    def forward(self, levels: Levels) -> Tensor:
         states = tree_gru(sparse_matmul(levels.counts, self.vectors), self.weight, self.bias, self.recurrent, levels)
-        logits: Tensor = self.classify(_maxima(states, levels.leaves))
+        logits: Tensor = self.classify(_maxima(states, levels.leaves, levels.first_leaves))
         return logits
 
 
-def _maxima(states: Tensor, groups: Ragged) -> Tensor:
+def _maxima(states: Tensor, rows: Tensor, starts: Tensor) -> Tensor:
     """The element-wise maximum over each group of rows. Torch's own backward pass takes a column at a time."""
-    rows, starts = (torch.from_numpy(array).to(states.device) for array in (groups.values, groups.offsets[:-1]))
     *_, winners = torch.embedding_bag(states.detach(), rows, starts, False, _MAX_MODE)
     return states.gather(0, winners)
 
@@ -50,12 +47,13 @@ class TdRvnn(NetworkModel[RvnnSettings, Vocabularies]):
         return Vocabularies.learn(train, words=self.settings.vocabulary_size)
 
     def encode(self, threads: Corpus) -> Batcher:
-        return ThreadBatcher(threads.conversation, self.features)
+        batcher = ThreadBatcher(threads.conversation, self.features)
+        return lambda rows: Levels.of(batcher(rows))
 
     def build_network(self) -> RvnnNetwork:
         return RvnnNetwork(len(self.features.words), self.settings.hidden_size, len(self.task.labels))
 
-    def loss(self, batch: ThreadBatch, targets: Tensor) -> Tensor:
+    def loss(self, batch: Levels, targets: Tensor) -> Tensor:
         """The squared error of the probabilities, as published."""
         errors: Tensor = self.network(batch).softmax(dim=1) - F.one_hot(targets, len(self.task.labels))
         return errors.square().sum(dim=1).mean()

@@ -40,8 +40,7 @@ class _TreeGru(torch.autograd.Function):
     def forward(
         ctx: Any, gates: Tensor, candidates: Tensor, gate_weight: Tensor, candidate_weight: Tensor, levels: Levels
     ) -> Tensor:
-        size = candidates.shape[1]
-        links = torch.from_numpy(levels.parents).to(gates.device)
+        size, links = candidates.shape[1], levels.parents
         states, inherited, admitted, proposed = (torch.empty_like(candidates) for _ in range(4))
         opened = torch.empty_like(gates)
         above = gates.new_zeros(1, size)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -14,10 +13,13 @@ from rumorray.data.schema import SOURCE
 from rumorray.models.archive import Archive
 from rumorray.models.network import Batcher, NetworkModel
 from rumorray.models.sman.graph import NO_CREDIBILITY, UserGraph
-from rumorray.models.sman.network import SmanBatch, SmanNetwork
+from rumorray.models.sman.network import Edges, SmanBatch, SmanNetwork
 from rumorray.models.sman.spec import SmanSettings
 from rumorray.training.context import Context
+from rumorray.training.padding import Padding
 from rumorray.training.recipe import Recipe
+from rumorray.training.sparse import SparseRows
+from rumorray.training.text_cnn import distinct_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,21 @@ class Sman(NetworkModel[SmanSettings, SmanFeatures]):
 
         def batch(rows: Ints) -> SmanBatch:
             texts, own_records, crowd = sources.take(rows), members.take(records.record_of[rows]), spreaders.take(rows)
+            words, padded_texts = distinct_words(texts)
             read = texts.followed_by(posts.take(own_records.values))
+            read = read.followed_by(Ragged(words, np.arange(len(words) + 1)))
             shares = (1 / read.lengths[read.row_of]).astype(np.float32)
-            post_words = sparse.csr_array((shares, read.values, read.offsets), (len(read), len(archive.vocabulary)))
-            edges = graph.edges_of(crowd.values)
-            neighbours = Ragged(graph.neighbours[edges.values], edges.offsets)
-            publishers = users[threads.starts[rows]]
-            return SmanBatch(texts, publishers, own_records, post_words, crowd, neighbours, graph.weights[edges.values])
+            authorship = (own_records.lengths[own_records.row_of] ** -0.5).astype(np.float32)
+            publishers, edges = users[threads.starts[rows]], graph.edges_of(crowd.values)
+            return SmanBatch(
+                words=SparseRows(*map(torch.from_numpy, (shares, read.values, read.offsets))),
+                sources=padded_texts,
+                users=torch.from_numpy(np.concatenate([publishers, crowd.values, graph.neighbours[edges.values]])),
+                records=Edges(torch.from_numpy(authorship), Padding.of(own_records.lengths)),
+                spreaders=Padding.of(crowd.lengths),
+                neighbours=Edges(torch.from_numpy(graph.weights[edges.values]), Padding.of(edges.lengths)),
+                credibility=[self._credibility(publishers), self._credibility(crowd.values)],
+            )
 
         return batch
 
@@ -65,10 +75,9 @@ class Sman(NetworkModel[SmanSettings, SmanFeatures]):
     def loss(self, batch: SmanBatch, targets: Tensor) -> Tensor:
         judged = self.network.judge(batch)
         loss = F.cross_entropy(judged.threads, targets)
-        for logits, users in ((judged.publishers, batch.publishers), (judged.spreaders, batch.spreaders.values)):
-            credibility = self.features.graph.credibility[users]
-            if (credibility != NO_CREDIBILITY).any():
-                loss = loss + F.cross_entropy(logits, torch.from_numpy(credibility).to(logits.device))
+        for logits, credibility in zip((judged.publishers, judged.spreaders), batch.credibility, strict=True):
+            if credibility is not None:
+                loss = loss + F.cross_entropy(logits, credibility)
         return loss
 
     def recipe(self) -> Recipe:
@@ -84,6 +93,10 @@ class Sman(NetworkModel[SmanSettings, SmanFeatures]):
             first_checked_epoch=max(chosen.epochs // 2, 1),
             halve_after=3,
         )
+
+    def _credibility(self, users: Ints) -> Tensor | None:
+        credibility = self.features.graph.credibility[users]
+        return torch.from_numpy(credibility) if (credibility != NO_CREDIBILITY).any() else None
 
     def _spreaders(self, threads: Corpus, users: Ints) -> Ragged:
         """The known users among each thread's first reactions."""

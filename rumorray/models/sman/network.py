@@ -1,29 +1,35 @@
 """The network: a publisher attends to its posts and each spreader to its neighbours, beside a CNN on the source."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rumorray.data.arrays import Floats, Ints, Ragged
 from rumorray.models.sman.spec import SmanSettings
+from rumorray.training.dropout import Dropout
 from rumorray.training.padding import Padding, masked_softmax
+from rumorray.training.products import Linear
+from rumorray.training.sparse import SparseRows
 from rumorray.training.text_cnn import TextCnn
 from rumorray.training.word_table import WordTable
 
 
-@dataclass(frozen=True, eq=False)
-class SmanBatch:
-    sources: Ragged  # the words of each thread's source
-    publishers: Ints
-    records: Ragged  # each thread's publisher's posts; only the lengths count
-    post_words: sparse.csr_array  # each word's share of each source, then of each of those posts
-    spreaders: Ragged  # each thread's first known users
-    neighbours: Ragged  # each spreader's
-    edge_weights: Floats
+class Edges(NamedTuple):
+    """From each of some users to its neighbours."""
+
+    weights: Tensor
+    padding: Padding
+
+
+class SmanBatch(NamedTuple):
+    words: SparseRows  # each word's share of each source, then of each post of a record; then each word of the sources
+    sources: Tensor  # in terms of those last rows
+    users: Tensor  # the publishers, the spreaders, then the spreaders' neighbours
+    records: Edges  # of each thread's publisher, to its posts
+    spreaders: Padding  # each thread's first known users
+    neighbours: Edges  # of each spreader
+    credibility: list[Tensor | None]  # of the publishers and of the spreaders, if any of them has one
 
 
 class Judgement(NamedTuple):
@@ -38,15 +44,18 @@ class NeighbourAttention(nn.Module):
     def __init__(self, size: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(size, heads * size, bias=False)
-        self.merge_heads = nn.Linear(heads * size, size, bias=False)
-        self.dropout = nn.Dropout(dropout)
+        self.query = Linear(size, heads * size, bias=False)
+        self.merge_heads = Linear(heads * size, size, bias=False)
+        self.dropout = Dropout(dropout)
 
-    def forward(self, users: Tensor, neighbours: Tensor, edge_weights: Tensor, padding: Padding) -> Tensor:
+    def forward(self, users: Tensor, neighbours: Tensor, edges: Edges) -> Tensor:
+        padding = edges.padding
         values, size = padding.pad(neighbours), users.shape[1]
-        affinity = F.relu(values @ self.query(users).unflatten(1, (size, self.heads)) / size**0.5)
-        weights = self.dropout(masked_softmax(affinity * padding.pad(edge_weights[:, None]), padding.mask))
-        found: Tensor = self.dropout(F.elu(self.merge_heads((weights.transpose(1, 2) @ values).flatten(1))))
+        queries = self.query(users).unflatten(1, (size, self.heads))
+        # With the neighbours along the last axis, the products are three times as fast.
+        affinity = F.relu((queries.mT @ values.mT).mT) * padding.pad(edges.weights[:, None] / size**0.5)
+        weights = self.dropout(masked_softmax(affinity, padding.mask))
+        found: Tensor = self.dropout(F.elu(self.merge_heads((weights.mT @ values).flatten(1))))
         return users + found
 
 
@@ -56,17 +65,17 @@ class SmanNetwork(nn.Module):
         size, dropout = settings.user_size, settings.dropout
 
         def classifier(inputs: int, outputs: int) -> nn.Sequential:
-            return nn.Sequential(nn.Linear(inputs, size), nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, outputs))
+            return nn.Sequential(Linear(inputs, size), nn.ReLU(), Dropout(dropout), Linear(size, outputs))
 
         self.words = WordTable(words, settings.vector_size)
         self.read_source = TextCnn(settings.vector_size, settings.filters)
         # A post's node comes from its words, since a new post has no learned vector.
-        self.post_node = nn.Linear(settings.vector_size, size)
+        self.post_node = Linear(settings.vector_size, size)
         self.users = nn.Parameter(nn.init.xavier_normal_(torch.empty(users, size)))
         self.over_posts = NeighbourAttention(size, settings.heads, dropout)
         self.over_users = NeighbourAttention(size, settings.heads, dropout)
-        self.fuse = nn.Linear(4 * size, 2 * size)
-        self.dropout = nn.Dropout(dropout)
+        self.fuse = Linear(4 * size, 2 * size)
+        self.dropout = Dropout(dropout)
         self.classify = classifier(self.read_source.outputs + 2 * size, classes)
         self.rate_publisher, self.rate_spreader = classifier(size, 3), classifier(size, 3)
 
@@ -74,25 +83,18 @@ class SmanNetwork(nn.Module):
         return self.judge(batch).threads
 
     def judge(self, batch: SmanBatch) -> Judgement:
-        device, threads = self.users.device, len(batch.sources)
-        # One look-up, since each gives a gradient as large as the table.
-        wanted = [
-            torch.from_numpy(users) for users in (batch.publishers, batch.spreaders.values, batch.neighbours.values)
-        ]
-        publishers, spreaders, neighbours = F.embedding(torch.cat(wanted).to(device), self.users).split(
-            [*map(len, wanted)]
-        )
-        nodes = self.post_node(self.words(batch.post_words))
+        threads, posts = len(batch.sources), len(batch.records.weights)
+        # One look-up in each table, since each gives a gradient as large as the table.
+        counts = threads, len(batch.spreaders.places), len(batch.neighbours.weights)
+        publishers, spreaders, neighbours = F.embedding(batch.users, self.users).split(counts)
+        post_words, source_words = self.words(batch.words).tensor_split([threads + posts])
+        sources, records = self.post_node(post_words).split([threads, posts])
 
-        authorship = torch.from_numpy(batch.records.lengths[batch.records.row_of] ** -0.5).to(nodes)
-        publishers = self.over_posts(publishers, nodes[threads:], authorship, Padding.of(batch.records, device))
-        edge_weights = torch.from_numpy(batch.edge_weights).to(device)
-        spreaders = self.over_users(spreaders, neighbours, edge_weights, Padding.of(batch.neighbours, device))
-
-        padding = Padding.of(batch.spreaders, device)
-        crowd = padding.pad(spreaders)
-        crowd = (masked_softmax(crowd @ nodes[:threads, :, None], padding.mask) * crowd).sum(dim=1)
+        publishers = self.over_posts(publishers, records, batch.records)
+        spreaders = self.over_users(spreaders, neighbours, batch.neighbours)
+        crowd = batch.spreaders.pad(spreaders)
+        crowd = (masked_softmax(crowd @ sources[:, :, None], batch.spreaders.mask) * crowd).sum(dim=1)
         social = self.fuse(torch.cat([crowd, publishers, crowd * publishers, crowd - publishers], dim=1))
-        text = self.read_source(self.words.of(batch.sources), batch.sources.lengths)
+        text = self.read_source(source_words, batch.sources)
         logits = self.classify(self.dropout(torch.cat([text, social], dim=1)))
         return Judgement(logits, self.rate_publisher(publishers), self.rate_spreader(spreaders))
