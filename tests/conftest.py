@@ -21,6 +21,8 @@ pytest.register_assert_rewrite("rumorray.testing")
 
 # One thread, as in a worker.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The same numbers on every processor. Tests of bfloat16 ask for it.
+os.environ["RUMORRAY_PRECISION"] = "float32"
 REAL_SOURCES = os.environ.get("RUMORRAY_SOURCES") and Path(os.environ["RUMORRAY_SOURCES"]).resolve()
 
 

@@ -25,12 +25,13 @@ class Predictions:
     probabilities: Floats
     predicted: Ints
     seconds: float
+    precision: str = "float32"
 
     @classmethod
     def pooled(cls, folds: Sequence["Predictions"]) -> "Predictions":
-        ids, events, targets, probabilities, predicted, seconds = zip(*(vars(f).values() for f in folds), strict=True)
-        arrays = np.concatenate(targets), np.concatenate(probabilities), np.concatenate(predicted)
-        return cls([*chain(*ids)], [*chain(*events)], *arrays, sum(seconds))
+        ids, events, *arrays, seconds, precisions = zip(*(vars(fold).values() for fold in folds), strict=True)
+        targets, probabilities, predicted = map(np.concatenate, arrays)
+        return cls([*chain(*ids)], [*chain(*events)], targets, probabilities, predicted, sum(seconds), precisions[0])
 
     def score(self, metric: str, task: Task) -> float:
         return metrics.find(metric)(self.targets, self.predicted, self.probabilities, task.positive_class)
@@ -49,7 +50,8 @@ def predict(model: Model[Any], threshold: float | None, test: Corpus, deadline: 
     probabilities = checked_probabilities(model, visible)
     ids, events = (test.source_column(name).to_pylist() for name in ("id", "event"))
     predicted = decide(probabilities, model.task, threshold)
-    return Predictions(ids, events, relabelled.targets, probabilities, predicted, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return Predictions(ids, events, relabelled.targets, probabilities, predicted, seconds, model.precision)
 
 
 def checked_probabilities(model: Model[Any], unlabelled: Corpus) -> Floats:

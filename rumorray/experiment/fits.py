@@ -150,7 +150,6 @@ class Score:
             "folds": setup.data.folds,
             "data_digest": setup.data.train.digest,
             "test_digest": setup.data.test.digest,
-            "precision": setup.settings.get("precision", "float32"),
             "labels": setup.data.train.labels,
             "positive": setup.data.test.positive,
             **outcome,

@@ -18,8 +18,7 @@ from rumorray.models.fingerprint import syntax_hash
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL, RESULTS
 
-_MOVED_PROBABILITIES = "rumorray.models.best."  # of a binary task, to stand for a threshold
-_READ_FEATURES = ("rumorray.models.best.", "rumorray.models.tabular.")
+_STACKED, _TABULAR, _FINE_TUNED = (f"rumorray.models.{name}." for name in ("best", "tabular", "encoder"))
 
 
 def old_fingerprint(implementation: str, fingerprint: str) -> str | None:
@@ -39,20 +38,28 @@ def old_fingerprint(implementation: str, fingerprint: str) -> str | None:
 
 
 def old_version(setup: Setup, implementation: str) -> str | None:
-    """The `version` that format 1 gave the same computation, if it had one. It never chose a threshold."""
-    data, shifted = setup.data, setup.task.is_binary and setup.implementation.startswith(_MOVED_PROBABILITIES)
+    """The `version` that format 1 gave the same computation, if it had one.
+
+    It never chose a threshold, but for two labels the stacked models moved their probabilities to stand for one.
+    """
+    data, shifted = setup.data, setup.task.is_binary and setup.implementation.startswith(_STACKED)
     if setup.decide == "threshold" or shifted or data.train.positive != data.test.positive:
         return None
     with own_code.pinned(setup.code):
         fingerprint = old_fingerprint(setup.implementation, setup.fingerprint)
     digests = data.train.digest, data.test.digest, data.train.name == data.test.name, data.augment
-    model = implementation, setup.settings, setup.inputs, fingerprint, setup.workers
+    settings = dict(setup.settings)
+    if setup.implementation.startswith((_STACKED, _TABULAR, _FINE_TUNED)) and settings["precision"] == "auto":
+        settings["precision"] = "float32"  # which `auto` may also choose
+    if setup.implementation.startswith(_STACKED) and settings["precision"] == "float32":
+        del settings["precision"]
+    model = implementation, settings, setup.inputs, fingerprint, setup.workers
     return key_of(digests, data.split, data.split_seed, setup.history, model)
 
 
 def saw_final_counts(row: Mapping[str, Any], test: DatasetInfo) -> bool:
     """Format 1 left features such as the final number of reposts in threads that were cut at a deadline."""
-    reads = row["implementation"].startswith(_READ_FEATURES) or source_of(row["implementation"]) is not None
+    reads = row["implementation"].startswith((_STACKED, _TABULAR)) or source_of(row["implementation"]) is not None
     return reads and row["deadline"] != "all" and "features" in test.fields
 
 

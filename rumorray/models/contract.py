@@ -54,6 +54,11 @@ class Model(ABC, Generic[SettingsT]):
         return None
 
     @property
+    def precision(self) -> str:
+        """In which a fitted model computes. Its results record it."""
+        return "float32"
+
+    @property
     def repeats_from_epochs(self) -> bool:
         """Whether the epoch is all that dev chose, and `fit` heeds `context.epochs`. A refit can then learn dev too."""
         return False

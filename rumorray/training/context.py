@@ -3,11 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from rumorray import storage
-
-Precision = Literal["float32", "bfloat16"]
 
 
 @dataclass(frozen=True)

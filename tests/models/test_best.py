@@ -187,7 +187,9 @@ def test_texts_keep_hashtags_and_figures_and_only_the_earliest_replies():
 
 def frozen(architecture, layers):
     folder = tiny_encoder(architecture)
-    return FrozenEncoder.pretrained(Backbone(folder, layers, 32), Context(inputs={"encoder": obtain(folder, home())}))
+    return FrozenEncoder.pretrained(
+        Backbone(folder, layers, 32), "auto", Context(inputs={"encoder": obtain(folder, home())})
+    )
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert", "xlnet"])

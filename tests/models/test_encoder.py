@@ -108,7 +108,7 @@ def test_the_best_dev_epoch_is_kept(threads, monkeypatch):
 def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(architecture, threads):
     model = fitted("bert", threads, encoder=tiny_encoder(architecture), precision="bfloat16")
     rough = model.predict_proba(threads)
-    model.encoder.precision = "float32"
+    model.encoder.asked_precision = "float32"
     assert 0 < np.abs(rough - model.predict_proba(threads)).max() < 0.02
     assert {weights.dtype for weights in model.network.parameters()} == {torch.float32}
 

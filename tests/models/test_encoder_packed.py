@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from rumorray.errors import UnavailableError
-from rumorray.models.encoder import packed
+from rumorray.models.encoder import network, packed
 from rumorray.models.encoder.loading import load_encoder
-from rumorray.models.encoder.packed import PackedEncoder
+from rumorray.models.encoder.packed import PackedEncoder, open_encoder
 from rumorray.models.encoder.pretrained import locate, obtain
 from rumorray.models.encoder.spec import BERT, DISTILBERT, ROBERTA
 from rumorray.training.dropout import dropped
@@ -53,6 +53,18 @@ def encoder(request):
 @given(st.lists(st.text("amon river.é", max_size=90), min_size=1, max_size=5))
 def test_outputs_and_gradients_are_those_of_transformers(encoder, texts):
     torch.testing.assert_close(with_gradients(fast, encoder, texts), with_gradients(reference, encoder, texts))
+
+
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, "xlnet"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.03)])
+def test_scoring_in_sorted_batches_gives_each_text_its_own_vector(architecture, precision, tolerance, monkeypatch):
+    monkeypatch.setattr(network, "_TOKENS_ON_CPU", 12)
+    encoder = open_encoder(tiny_encoder(architecture), architecture, precision).eval()
+    alone = [encoder.transformer(encoder.tokenizer(text, return_tensors="pt")["input_ids"])[0][0] for text in TEXTS]
+    with torch.no_grad():
+        found, expected = encoder.embed(encoder.tokenize(TEXTS, 64)), torch.stack([each.mean(dim=0) for each in alone])
+    torch.testing.assert_close(found, expected, rtol=0, atol=tolerance)
+    assert ((found - expected).abs().max() > 1e-5) == (precision == "bfloat16")
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

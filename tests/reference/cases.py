@@ -68,7 +68,7 @@ def _job(name, folder, **keys):
 
 def _vectors(folder):
     context = rumorray.Context(inputs={"encoder": obtain(_encoder(folder), home())})
-    encoder = frozen.FrozenEncoder.pretrained(Backbone("tiny", None, 16), context)
+    encoder = frozen.FrozenEncoder.pretrained(Backbone("tiny", None, 16), "float32", context)
     return frozen.REVISION, encoder.embed(build_demo().source_column("text")[:4])[:, :8].ravel()
 
 

@@ -58,13 +58,17 @@ class Blended(Model[StackSettings]):
     learned: Learned
     encoder: "FrozenEncoder | None" = None
 
+    @property
+    def precision(self) -> str:
+        return self.encoder.precision if self.encoder else "float32"
+
     def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
         if backbone := self.settings.backbone:
             from rumorray.models.best.frozen import FrozenEncoder  # a recipe without one does without torch
 
-            self.encoder = FrozenEncoder.pretrained(backbone, context)
-        identity = type(self), self.settings.aspects, self.settings.preset, backbone, tuple(context.inputs.items())
-        readers, readings = train.cached(identity, lambda: self._learn_to_read(train))
+            self.encoder = FrozenEncoder.pretrained(backbone, self.settings.precision, context)
+        identity = type(self), self.settings.aspects, self.settings.preset, backbone, self.precision
+        readers, readings = train.cached((*identity, *context.inputs.items()), lambda: self._learn_to_read(train))
         if not readings:
             raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
         weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
@@ -113,7 +117,7 @@ class Blended(Model[StackSettings]):
         if backbone := self.settings.backbone:
             from rumorray.models.best.frozen import FrozenEncoder
 
-            self.encoder = FrozenEncoder.load(folder / "encoder", backbone, device)
+            self.encoder = FrozenEncoder.load(folder / "encoder", backbone, self.settings.precision, device)
 
     def _learn_to_read(self, train: Corpus) -> tuple[Readers, dict[Aspect, Reading]]:
         """Only the aspects that the training threads have."""

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from rumorray.data.dataset import DatasetInfo
 from rumorray.models.best.backbone import Backbone
+from rumorray.models.encoder.precision import Precision
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.spec import ModelSpec, Range, Resources, Settings
 from rumorray.storage import Location
@@ -38,6 +39,7 @@ class StackSettings(Settings):
     encoder: Annotated[str, Field(min_length=1)] | None = None  # a name on the Hugging Face Hub, or a folder
     layers: PositiveInt | None = None
     max_tokens: Annotated[int, Field(ge=4)] | None = None
+    precision: Precision = "auto"  # of the encoder
     penalty: PositiveFloat = 3.0
     # A thread weighs the number of its event's threads with its label, to the power of minus this.
     event_discount: Annotated[float, Field(ge=0, le=1)] = 0.5

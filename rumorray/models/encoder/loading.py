@@ -18,14 +18,17 @@ Tokenizer = Any
 
 
 def load_encoder(folder: Path, name: str, layers: int | None = None) -> tuple[Transformer, Tokenizer]:
-    """With only the first `layers`, if given. No code from the folder is run, and nothing is asked of the Hub."""
+    """With only the first `layers`, if given. No code from the folder is run, and nothing is asked of the Hub.
+
+    On CUDA, transformers would by default fetch kernels from there.
+    """
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
         with _quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
             config = _cut(AutoConfig.from_pretrained(folder, **safely), layers)
             transformer, report = AutoModel.from_pretrained(
-                folder, config=config, dtype=torch.float32, output_loading_info=True, **safely
+                folder, config=config, dtype=torch.float32, use_kernels=False, output_loading_info=True, **safely
             )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UserError(f"Could not load the encoder {name}: {error}") from error

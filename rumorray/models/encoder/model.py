@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from rumorray.data.arrays import Ints, Ragged
 from rumorray.data.claim_text import clean_claim
 from rumorray.data.corpus import Corpus
-from rumorray.models.encoder.loading import load_encoder, save_encoder
+from rumorray.models.encoder.loading import save_encoder
 from rumorray.models.encoder.network import Encoder, new_linear
-from rumorray.models.encoder.packed import PackedEncoder
+from rumorray.models.encoder.packed import PackedEncoder, open_encoder
 from rumorray.models.encoder.pretrained import locate
 from rumorray.models.encoder.spec import EncoderSettings
 from rumorray.models.network import Batcher, FeaturesT, NetworkModel
@@ -48,11 +48,15 @@ class Classifier(nn.Module):
 class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
     """A subclass gives the head. A saved model holds the tuned encoder as an ordinary Hugging Face folder."""
 
-    scoring_batch_size = 64
+    scoring_batch_size = 2048  # which the encoder divides further
 
     network: Classifier
     encoder: Encoder
     _train_lengths: Ints
+
+    @property
+    def precision(self) -> str:
+        return self.encoder.precision
 
     @abstractmethod
     def build_head(self) -> nn.Module: ...
@@ -90,7 +94,8 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
 
     def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
         torch.manual_seed(context.seed)  # for a pooler that the pretrained model lacks
-        self._open(locate(context.inputs["encoder"], context.home), self.settings.encoder)
+        folder = locate(context.inputs["encoder"], context.home)
+        self.encoder = open_encoder(folder, self.settings.encoder, self.settings.precision)
         tokens = self.tokens(train)
         self._train_lengths = tokens.lengths
         with self.encoder.training_on(tokens.values):
@@ -103,15 +108,10 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
 
     def load(self, folder: Path, device: str = "cpu") -> None:
         self.features = load_state(self.features_type, folder)
-        self._open(folder / "encoder", str(folder / "encoder"))
+        self.encoder = open_encoder(folder / "encoder", str(folder / "encoder"), self.settings.precision)
         self.network = self.build_network()
         load_model(self.network.additions(), folder / "head.safetensors")
         self._move_to(device)
-
-    def _open(self, folder: Path, name: str) -> None:
-        transformer, tokenizer = load_encoder(folder, name)
-        kind = PackedEncoder if PackedEncoder.supports(transformer) else Encoder
-        self.encoder = kind(transformer, tokenizer, self.settings.precision)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """From texts to tokens, and from tokens to one vector a text, by transformers' own forward pass."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any
 
@@ -10,9 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from rumorray.data.arrays import Ints, Mask, Ragged, offsets_of
+from rumorray.models.encoder import prepacked
 from rumorray.models.encoder.loading import Tokenizer, Transformer
-from rumorray.training.context import Precision
+from rumorray.models.encoder.precision import Precision, resolved
+from rumorray.training.allocator import keeping_freed_memory
+from rumorray.training.upload import upload
 
+_TOKENS_ON_CPU, _TOKENS_ON_GPU = 1024, 16_384  # in a batch; on a CPU, few enough to stay in its caches
 _TEXTS_AT_ONCE = 4096  # the tokenizer's records take far more room than the numbers kept of them
 _MOST_CHARACTERS_IN_TOKEN = 20  # on average over a text, whose rest the tokenizer would read only to cut it off
 
@@ -22,7 +26,7 @@ class Encoder(nn.Module):
 
     def __init__(self, transformer: Transformer, tokenizer: Tokenizer, precision: Precision) -> None:
         super().__init__()
-        self.transformer, self.tokenizer, self.precision = transformer, tokenizer, precision
+        self.transformer, self.tokenizer, self.asked_precision = transformer, tokenizer, precision
         self.width: int = transformer.config.hidden_size
         self.summarises_first = tokenizer("")["input_ids"][0] == tokenizer.cls_token_id  # XLNet's token is last
         self.new_pooler = None if getattr(transformer, "pooler", None) else new_linear(self.width, self.width)
@@ -36,11 +40,18 @@ class Encoder(nn.Module):
         lengths = np.fromiter(map(len, rows), np.int64)
         return Ragged(np.fromiter(chain.from_iterable(rows), np.int64), offsets_of(lengths))
 
+    @property
+    def precision(self) -> Precision:
+        return resolved(self.asked_precision, self.transformer.device.type)
+
     def forward(self, tokens: Ragged) -> Tensor:
-        with torch.autocast(self.transformer.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
-            summaries = self.summarise(tokens)
-            pooled: Tensor = self.new_pooler(summaries).tanh() if self.new_pooler else summaries
-        return pooled.float()
+        summaries = self._in_batches(self.summarise, tokens)
+        pooled: Tensor = self.new_pooler(summaries).tanh() if self.new_pooler else summaries
+        return pooled
+
+    def embed(self, tokens: Ragged) -> Tensor:
+        """The mean of each text's last states."""
+        return self._in_batches(self.mean_states, tokens)
 
     def summarise(self, tokens: Ragged) -> Tensor:
         """The classification token's state, after the encoder's own pooler if it has one."""
@@ -52,24 +63,39 @@ class Encoder(nn.Module):
 
     def mean_states(self, tokens: Ragged) -> Tensor:
         output, mask = self._run(tokens)
-        means: Tensor = ((mask / mask.sum(dim=1, keepdim=True))[:, None] @ output.last_hidden_state)[:, 0]
-        return means
+        return masked_mean(output.last_hidden_state, mask)
+
+    def _in_batches(self, compute: Callable[[Ragged], Tensor], tokens: Ragged) -> Tensor:
+        """In scoring, texts of like length go together, and each weight is converted once for all those batches."""
+        device, dtype = self.transformer.device, getattr(torch, self.precision)
+        with ExitStack() as modes:
+            if dtype != torch.float32:
+                modes.enter_context(torch.autocast(device.type, dtype))
+            if torch.is_grad_enabled():
+                return compute(tokens).float()
+            modes.enter_context(keeping_freed_memory())
+            if device.type == "cpu" and prepacked.supports(dtype):
+                modes.enter_context(prepacked.PrepackedWeights(dtype))
+            order = np.argsort(tokens.lengths, kind="stable")
+            batch_of = tokens.lengths[order].cumsum() // (_TOKENS_ON_CPU if device.type == "cpu" else _TOKENS_ON_GPU)
+            rows = [compute(tokens.take(each)) for each in np.split(order, 1 + np.flatnonzero(np.diff(batch_of)))]
+        return torch.cat(rows).float()[self.on_device(np.argsort(order))[0]]
 
     def _run(self, tokens: Ragged) -> tuple[Any, Tensor]:
         """Transformers' output, and which of its positions hold a token."""
         real = real_positions(tokens)[:, :: 1 if self.summarises_first else -1]
         padded = np.full(real.shape, self.tokenizer.pad_token_id or 0)
         padded[real] = tokens.values
-        mask = self.on_device(real.astype(int))
-        return self.transformer(input_ids=self.on_device(padded), attention_mask=mask), mask
+        ids, mask = self.on_device(padded, real.astype(int))
+        return self.transformer(input_ids=ids, attention_mask=mask), mask
 
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:
         """Within the block, train only the embedding rows of these tokens."""
         yield
 
-    def on_device(self, numbers: Ints | Mask) -> Tensor:
-        return torch.from_numpy(numbers).to(self.transformer.device)
+    def on_device(self, *arrays: Ints | Mask) -> list[Tensor]:
+        return upload([torch.from_numpy(each) for each in arrays], self.transformer.device)
 
     @property
     def first_position(self) -> int:
@@ -87,6 +113,11 @@ def real_positions(tokens: Ragged) -> Mask:
     """Texts by positions: which hold a token, if padding is on the right."""
     real: Mask = np.arange(tokens.lengths.max()) < tokens.lengths[:, None]
     return real
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """Over the real positions of texts by positions. It is no matrix product, which autocast would round."""
+    return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
 def new_linear(inputs: int, outputs: int) -> nn.Linear:

@@ -1,24 +1,28 @@
 """The forward pass of BERT's family on real tokens alone, with transformers' weights and its results.
 
-The texts of a batch lie end to end, and are padded only inside attention. The last layer computes nothing but
-the classification tokens.
+The texts of a batch lie end to end, and are padded only inside attention. To classify, the last layer computes
+nothing but the classification tokens.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from rumorray.data.arrays import Ints, Ragged
 from rumorray.models.encoder.embedding_rows import TrainableRows
-from rumorray.models.encoder.loading import Transformer
-from rumorray.models.encoder.network import Encoder, real_positions
+from rumorray.models.encoder.loading import load_encoder
+from rumorray.models.encoder.network import Encoder, masked_mean, real_positions
+from rumorray.models.encoder.precision import Precision
 from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.dropout import dropped
+from rumorray.training.products import linear
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,9 @@ _LAYOUTS = {"bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT, "distilbert":
 class _Grid:
     """Where the packed tokens stand among texts by positions."""
 
+    bias: Tensor  # texts by positions: 0 for a token, and minus infinity for padding
     positions: Tensor  # of each token, in the flattened grid
     tokens: Tensor  # of each position; padding repeats a token, to no effect
-    bias: Tensor  # texts by positions: 0 for a token, and minus infinity for padding
 
     def pad(self, packed: Tensor) -> Tensor:
         return packed.index_select(0, self.tokens).view(*self.bias.shape, -1)
@@ -74,20 +78,16 @@ class _Grid:
 
 
 class PackedEncoder(Encoder):
-    @staticmethod
-    def supports(transformer: Transformer) -> bool:
-        return transformer.config.model_type in _LAYOUTS
-
     def summarise(self, tokens: Ragged) -> Tensor:
-        layers_of, parts_of = _LAYOUTS[self.transformer.config.model_type]
-        *layers, last = (_Layer(*parts_of(layer)) for layer in layers_of(self.transformer))
-        heads = self.transformer.config.num_attention_heads
-        grid, states = self._grid(tokens), self._embed(tokens)
-        for layer in layers:
-            states = _feed_forward(layer, states, _attend(layer, states, grid, heads))
+        (*layers, last), heads = self._layers(), self.transformer.config.num_attention_heads
+        states, grid = self._through(layers, tokens)
         states = grid.pad(states)
         summaries = _feed_forward(last, states[:, 0], _attend_from_first(last, states, grid, heads))
         return summaries if self.new_pooler else self.transformer.pooler(summaries[:, None])
+
+    def mean_states(self, tokens: Ragged) -> Tensor:
+        states, grid = self._through(self._layers(), tokens)
+        return masked_mean(grid.pad(states), grid.bias == 0)
 
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:
@@ -101,25 +101,43 @@ class PackedEncoder(Encoder):
         finally:
             embeddings.word_embeddings = seen.whole_table()
 
-    def _embed(self, tokens: Ragged) -> Tensor:
-        embeddings = self.transformer.embeddings
-        positions = np.arange(len(tokens.values)) - tokens.offsets[tokens.row_of] + self.first_position
-        states = embeddings.word_embeddings(self.on_device(tokens.values))
+    def _layers(self) -> list[_Layer]:
+        layers_of, parts_of = _LAYOUTS[self.transformer.config.model_type]
+        return [_Layer(*parts_of(layer)) for layer in layers_of(self.transformer)]
+
+    def _through(self, layers: list[_Layer], tokens: Ragged) -> tuple[Tensor, _Grid]:
+        """Each token's state after those layers."""
+        real, embeddings = real_positions(tokens), self.transformer.embeddings
+        places = np.arange(len(tokens.values)) - tokens.offsets[tokens.row_of] + self.first_position
+        ids, positions, is_real, *indices = self.on_device(
+            tokens.values, places, real, np.flatnonzero(real), real.cumsum() - 1
+        )
+        grid, states = _Grid(torch.where(is_real, 0.0, -torch.inf), *indices), embeddings.word_embeddings(ids)
         if hasattr(embeddings, "token_type_embeddings"):
             states = states + embeddings.token_type_embeddings.weight[0]
-        states = states + embeddings.position_embeddings(self.on_device(positions))
-        return dropped(embeddings.LayerNorm(states), embeddings.dropout)
+        states = dropped(embeddings.LayerNorm(states + embeddings.position_embeddings(positions)), embeddings.dropout)
+        for layer in layers:
+            states = _feed_forward(
+                layer, states, _attend(layer, states, grid, self.transformer.config.num_attention_heads)
+            )
+        return states, grid
 
-    def _grid(self, tokens: Ragged) -> _Grid:
-        real = real_positions(tokens)
-        bias = torch.where(self.on_device(real), 0.0, -torch.inf)
-        return _Grid(self.on_device(np.flatnonzero(real)), self.on_device(real.cumsum() - 1), bias)
+
+def open_encoder(folder: Path, name: str, precision: Precision, layers: int | None = None) -> Encoder:
+    """Packed, if its architecture allows."""
+    transformer, tokenizer = load_encoder(folder, name, layers)
+    return (PackedEncoder if transformer.config.model_type in _LAYOUTS else Encoder)(transformer, tokenizer, precision)
+
+
+def _project(layer: nn.Linear, states: Tensor) -> Tensor:
+    """Without gradients it is a plain call, which `PrepackedWeights` takes over."""
+    return (linear if torch.is_grad_enabled() else F.linear)(states, layer.weight, layer.bias)
 
 
 def _attend(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -> Tensor:
     queries, keys, values = (
-        grid.pad(project(states)).unflatten(2, (heads, -1)).transpose(1, 2)
-        for project in (layer.query, layer.key, layer.value)
+        grid.pad(_project(part, states)).unflatten(2, (heads, -1)).transpose(1, 2)
+        for part in (layer.query, layer.key, layer.value)
     )
     scores = torch.add(grid.bias[:, None, None], queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
     attended = dropped(scores.softmax(dim=-1), layer.attention_dropout) @ values
@@ -139,8 +157,8 @@ def _attend_from_first(layer: _Layer, states: Tensor, grid: _Grid, heads: int) -
 
 
 def _feed_forward(layer: _Layer, states: Tensor, attended: Tensor) -> Tensor:
-    update = layer.merge(attended)
+    update = _project(layer.merge, attended)
     states = layer.attention_norm(states + (dropped(update, layer.merge_dropout) if layer.merge_dropout else update))
-    update = layer.narrow(layer.activation(layer.widen(states)))
+    update = _project(layer.narrow, layer.activation(_project(layer.widen, states)))
     output: Tensor = layer.output_norm(states + dropped(update, layer.output_dropout))
     return output

@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from rumorray.data.dataset import DatasetInfo
+from rumorray.models.encoder.precision import Precision
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.spec import ModelSpec, Range, Resources, Settings, Share
 from rumorray.storage import Location
-from rumorray.training.context import Precision
 
 
 class EncoderSettings(Settings):
@@ -21,7 +21,7 @@ class EncoderSettings(Settings):
     dropout: Share = 0.1  # of the head; the encoder's is in its configuration
     max_tokens: Annotated[int, Field(ge=4)] = 128
     clean_text: bool = False
-    precision: Precision = "float32"
+    precision: Precision = "auto"
 
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         return {"encoder": obtain(self.encoder, home)}

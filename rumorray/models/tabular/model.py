@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rumorray.data.arrays import Floats
 from rumorray.data.corpus import Corpus
 from rumorray.models.encoder.model import EncoderModel
 from rumorray.models.encoder.network import new_linear
@@ -62,9 +61,9 @@ class BertTabular(EncoderModel[TabularSettings, FeatureColumns]):
 
     def encode(self, threads: Corpus) -> Batcher:
         self._check_present(self.features, threads, "to score")
-        tokens, device = self.tokens(threads), self.device
-        flags, numbers = self.features.flags(threads), self.features.numbers(threads)
-        return lambda rows: (tokens.take(rows), _on(device, flags[rows]), _on(device, numbers[rows]))
+        tokens = self.tokens(threads)
+        columns = self.features.flags(threads), self.features.numbers(threads)
+        return lambda rows: (tokens.take(rows), *(torch.from_numpy(each[rows]) for each in columns))
 
     def build_head(self) -> FusionHead:
         numbers, flags = len(self.features.scales), self.features.flag_count
@@ -73,7 +72,3 @@ class BertTabular(EncoderModel[TabularSettings, FeatureColumns]):
     def _check_present(self, features: FeatureColumns, threads: Corpus, role: str) -> None:
         if self.settings.missing_features == "stop":
             features.check_present(threads, role)
-
-
-def _on(device: str, values: Floats) -> Tensor:
-    return torch.from_numpy(values).to(device)
