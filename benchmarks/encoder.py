@@ -23,6 +23,7 @@ from rumorray.models.encoder.model import FineTuned
 from rumorray.models.encoder.pretrained import locate, obtain
 from rumorray.models.encoder.spec import EncoderSettings
 from rumorray.storage import home
+from rumorray.training.products import linear
 
 
 class Timed(FineTuned):
@@ -50,8 +51,8 @@ class Stopwatch(transformers.TrainerCallback):
         self.marks.append(time.process_time())
 
 
-def ours(threads, batch_size, version):
-    model = Timed(EncoderSettings(epochs=1, batch_size=batch_size), rumorray.Task(threads.labels))
+def ours(threads, batch_size, version, precision):
+    model = Timed(EncoderSettings(epochs=1, batch_size=batch_size, precision=precision), rumorray.Task(threads.labels))
     context = rumorray.Context(inputs={"encoder": version}, progress=lambda _: model.marks.append(time.process_time()))
     model.fit(threads, threads, context)
     return np.diff(model.marks[1:]).mean()
@@ -99,7 +100,7 @@ def product_gflops(dtype):
     states, weights = torch.randn(416, 768, dtype=dtype), torch.randn(3072, 768, dtype=dtype)
     marks = []
     for _ in range(6):
-        torch.nn.functional.linear(states, weights)
+        linear(states, weights)
         marks.append(time.process_time())
     return 2 * len(states) * weights.numel() / np.diff(marks).min() / 1e9
 
@@ -110,7 +111,7 @@ def prepare():
     transformers.logging.disable_progress_bar()
 
 
-def main(steps=4, batch_size=16):
+def main(steps=12, batch_size=16):
     prepare()
     version = obtain(EncoderSettings().encoder, home())
     train = split(rumorray.load_corpus("twitter15"), "published")[0].train
@@ -128,10 +129,11 @@ def main(steps=4, batch_size=16):
         with ProcessPoolExecutor(1, get_context("spawn"), prepare) as pool:
             return pool.submit(contender, train.take(np.append(first, batches)), batch_size, version, *options).result()
 
-    step = seconds(ours, shuffled)
-    # Eleven layers of 12 x 768 x 768 weights, each in one product forward and two backward.
-    floor = tokens * 11 * 12 * 768**2 * 6 / float32 / 1e9
-    print(f"rumorray, float32:   {step:.2f} s a step; its products alone need {floor:.2f} s")
+    for precision, speed in (("float32", float32), ("bfloat16", bfloat16))[: 1 + (bfloat16 > float32)]:
+        step = seconds(ours, shuffled, precision)
+        # Eleven layers of 12 x 768 x 768 weights, each in one product forward and two backward.
+        floor = tokens * 11 * 12 * 768**2 * 6 / speed / 1e9
+        print(f"rumorray, {precision + ':':10} {step:.2f} s a step; its products alone need {floor / step:.0%} of that")
     for name, batches, bf16 in (("at its best", grouped, bfloat16 > float32), ("by default", shuffled, False)):
         theirs = seconds(trainer, batches, bf16)
         padding = 1 - tokens / (lengths[batches].max(axis=1).mean() * batch_size)

@@ -1,4 +1,4 @@
-"""The threshold rule beside the best cut on dev, on CheckThat!'s English training parts: python -m benchmarks.thresholds
+"""The threshold rule beside the best cut on dev, on CheckThat!'s training tweets: python -m benchmarks.thresholds
 
 A TF-IDF regression's out-of-fold probabilities stand for a model's. Each draw takes 200 tweets as dev, and scores the
 threshold that they give on the others.
