@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rumorray.analysis.staleness import Datasets
+from rumorray.analysis.staleness import Datasets, implementation_at
 from rumorray.analysis.summary import per_distinct
 from rumorray.data.catalog import CATALOG
 from rumorray.data.splits import default_split
@@ -15,19 +15,22 @@ from rumorray.experiment.fits import fingerprint_of, short_name
 from rumorray.experiment.grid import overrides_of
 from rumorray.experiment.job import Grid, Job, ModelEntry
 from rumorray.models.registry import find_spec
+from rumorray.models.spec import ModelSpec
 from rumorray.store.schema import CELL
 
 
 def one_version(rows: pd.DataFrame) -> pd.DataFrame:
     """Of each cell, the current version if it is stored, else the newest. Versions are never averaged together.
 
-    Code from another file is another model, and not a version of this one.
+    Other code from another file is another model, and not a version of this one.
     """
-    ranked = rows[[*CELL, "source", "version", "stale", "status", "finished"]].sort_values(
+    ranked = rows[[*CELL, "source", "fingerprint", "version", "stale", "status", "finished"]].sort_values(
         ["stale", "status", "finished"], ascending=[True, False, False]
     )
-    chosen = ranked.groupby([*CELL, "source"], dropna=False)["version"].transform("first") == ranked["version"]
-    return rows[chosen.groupby([ranked[name] for name in (*CELL, "version")]).transform("any").reindex(rows.index)]
+    cells, versions = ranked.groupby(CELL).ngroup(), ranked["version"]
+    by_file, by_code = (versions.groupby([cells, ranked[name]], dropna=False) for name in ("source", "fingerprint"))
+    chosen = (by_file.transform("first") == versions) & (by_code.transform("first") == versions)
+    return rows[chosen.groupby([cells, versions]).transform("any").reindex(rows.index)]
 
 
 def told_apart(rows: pd.DataFrame) -> pd.DataFrame:
@@ -39,8 +42,6 @@ def told_apart(rows: pd.DataFrame) -> pd.DataFrame:
 
 def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
     """The cells that the job's file asks for, whichever job computed them."""
-    spec_of = cache(find_spec)
-    code_of = cache(lambda name: fingerprint_of(name, spec_of(name).implementation))
 
     @cache
     def usual(dataset: str) -> tuple[str, str | None]:
@@ -51,6 +52,10 @@ def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
         family = dataset in CATALOG and CATALOG[dataset].family
         return family or dataset, next((each for each in ("published", "event", "mixed") if each in splits), None)
 
+    def has_its_code(name: str, row: dict[str, Any]) -> bool:
+        """Or cannot be shown not to, since its file is not here."""
+        return fingerprint_of(name, implementation_at(name, row)) in ("", row["fingerprint"])
+
     def asks_for(grid: Grid, entry: ModelEntry, row: dict[str, Any]) -> bool:
         return (
             (row["model"], row["model_name"]) == (entry.label, short_name(entry.name))
@@ -59,15 +64,17 @@ def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
             and row["split_seed"] == grid.split_seed
             and row["history"] in grid.history
             and row["deadline"] in grid.deadlines
-            and (row["source"] in (None, entry.name) or row["fingerprint"] == code_of(entry.name))
+            and (row["source"] in (None, entry.name) or has_its_code(entry.name, row))
             and row["overrides"]
-            == overrides_of(grid, entry, spec_of(entry.name), usual(row["dataset"])[0], row["positive"])
+            == overrides_of(grid, entry, _spec_of(entry), usual(row["dataset"])[0], row["positive"])
         )
 
     def is_wanted(row: dict[str, Any]) -> bool:
         return any(asks_for(grid, entry, row) for grid in job.grids for entry in grid.models)
 
-    return rows[per_distinct(rows, [*CELL, "source", "fingerprint", "positive"], is_wanted).astype(bool)]
+    return rows[
+        per_distinct(rows, [*CELL, "source", "implementation", "fingerprint", "positive"], is_wanted).astype(bool)
+    ]
 
 
 def of_models(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -83,6 +90,11 @@ def of_models(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
             )
         wanted |= found
     return rows[wanted]
+
+
+def _spec_of(entry: ModelEntry) -> ModelSpec:
+    """With no settings to resolve any will do, so a user's model need not be imported."""
+    return find_spec(entry.name) if entry.settings else ModelSpec()
 
 
 def _tag(row: dict[str, Any]) -> str:

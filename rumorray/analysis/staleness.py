@@ -56,16 +56,20 @@ def mark_stale(rows: pd.DataFrame, home: Location, job: Job | None = None) -> pd
     return rows.assign(fingerprint=fingerprints, stale=current.isna() | changed.astype(bool))
 
 
+def implementation_at(name: str, row: dict[str, Any]) -> str:
+    """Of a user's model that a job names. Its code is run only if the row shows that it names a spec, not a class."""
+    return name if row["source"] == row["implementation"] else find_spec(name).implementation
+
+
 def _current_fingerprint(row: dict[str, Any], recorded: Iterable[tuple[str, str]], named: list[str]) -> str | None:
     """If the row's code is still to be had. A user's may be in any file that a result or the job names, or here."""
     places = [(row["model_name"], row["implementation"])]
     if row["source"]:
         places = [each for each in recorded if short_name(each[0]) == row["model_name"]]
         places += [(own_code.locate(PurePath(a).name), own_code.locate(PurePath(b).name)) for a, b in places]
-        places += [(name, find_spec(name).implementation) for name in named if short_name(name) == row["model_name"]]
+        places += [(name, implementation_at(name, row)) for name in named if short_name(name) == row["model_name"]]
     for name, implementation in places:
-        if (now := fingerprint_of(name, implementation)) and (
-            row["fingerprint"] == now or row["fingerprint"] == upgrade.old_fingerprint(implementation, now)
-        ):
+        now = fingerprint_of(name, implementation)
+        if now and row["fingerprint"] in (now, upgrade.old_fingerprint(implementation, now)):
             return now
     return None

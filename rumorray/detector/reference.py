@@ -12,7 +12,7 @@ from rumorray.detector.manifest import Manifest
 from rumorray.evaluation.predictions import checked_probabilities
 from rumorray.models.contract import Model
 
-TOLERANCE = 0.03  # for other hardware and precision
+_TOLERANCE, _REDUCED_TOLERANCE = 0.01, 0.15  # for other hardware: in float32, and in fewer digits
 _TYPES = {"number": pa.float64(), "category": pa.large_string()}
 _THREADS, _POSTS, _WORDS, _COMMONEST = 8, 3, 10, 300
 
@@ -21,16 +21,18 @@ _THREADS, _POSTS, _WORDS, _COMMONEST = 8, 3, 10, 300
 class Reference:
     texts: list[str]  # common training words at random, so that no real post is given away
     probabilities: list[list[float]]
+    precision: str
 
     @classmethod
     def of(cls, model: Model[Any], manifest: Manifest, words: list[str]) -> Self:
         drawn = np.random.default_rng(0).choice(words[:_COMMONEST] or ["word"], (_THREADS * _POSTS, _WORDS))
         texts = [" ".join(row) for row in drawn]
-        return cls(texts, checked_probabilities(model, _threads(texts, manifest)).tolist())
+        return cls(texts, checked_probabilities(model, _threads(texts, manifest)).tolist(), model.precision)
 
     def holds_for(self, model: Model[Any], manifest: Manifest) -> bool:
         found = checked_probabilities(model, _threads(self.texts, manifest))
-        return np.allclose(found, self.probabilities, rtol=0, atol=TOLERANCE)
+        tolerance = _TOLERANCE if self.precision == model.precision == "float32" else _REDUCED_TOLERANCE
+        return np.allclose(found, self.probabilities, rtol=0, atol=tolerance)
 
 
 def _threads(texts: list[str], manifest: Manifest) -> Corpus:

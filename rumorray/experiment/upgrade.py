@@ -65,18 +65,17 @@ def saw_final_counts(row: Mapping[str, Any], test: DatasetInfo) -> bool:
 
 def adopt(setups: Sequence[Setup], store: Store) -> None:
     """Copy all old results of these setups under today's keys, whatever their seeds and cells. The old rows stay."""
-    old = store.read(["implementation"], status=["ok"], folds=[None])["implementation"].unique().to_pylist()
+    listed = store.read(["result_key", "version", "implementation", "folds"], status=["ok"])
+    old = listed.filter(listed["folds"].is_null())  # less those that have a copy already
     by_version = {
-        version: setup
+        old_version(setup, implementation): setup
+        for implementation in old["implementation"].unique().to_pylist()
         for setup in setups
-        for implementation in old
         if short_name(implementation) == short_name(setup.implementation)
-        and (version := old_version(setup, implementation))
     }
-    rows = store.read(RESULTS.names, every_run=True, status=["ok"], version=by_version) if by_version else None
-    done = set(store.read(["replaces"])["replaces"].to_pylist()) if rows else set()
-    copies = (_rekeyed(row, by_version[row["version"]]) for row in rows.to_pylist()) if rows else ()
-    store.append([row for row in copies if row and row["replaces"] not in done])
+    if keys := [row["result_key"] for row in old.to_pylist() if row["version"] in by_version]:
+        rows = store.read(RESULTS.names, every_run=True, status=["ok"], result_key=keys).to_pylist()
+        store.append([*filter(None, (_rekeyed(row, by_version[row["version"]]) for row in rows))])
 
 
 def _rekeyed(row: dict[str, Any], setup: Setup) -> dict[str, Any] | None:

@@ -85,6 +85,21 @@ def test_copied_files_merge_two_stores_and_models_of_one_name_stay_apart(tmp_pat
     assert rumorray.results(tmp_path / "mine/job.yaml")["model"].tolist() == ["majority", "Mine"]
 
 
+def test_a_model_that_moved_and_met_new_data_has_one_row(tmp_path, demo):
+    for folder, threads in (("before", demo), ("after", demo.where(demo.events < 40))):
+        store_dataset(threads, "mine")
+        write_model(tmp_path / folder)
+        run_here(write_job(tmp_path / folder, datasets=["mine"], models=["mine.py:Mine"]))
+    assert rumorray.results()[["model", "stale"]].to_numpy().tolist() == [["Mine", False]]
+
+
+@pytest.mark.parametrize("text", [None, "raise SystemExit"])
+def test_a_job_shows_its_results_without_running_its_model(tmp_path, text):
+    run_here(job := write_model(tmp_path))
+    (tmp_path / "mine.py").write_text(text) if text else (tmp_path / "mine.py").unlink()
+    assert rumorray.results(job)["stale"].tolist() == [True]
+
+
 def test_two_built_in_models_under_one_label_are_told_apart(tmp_path):
     for name in ("majority", "random"):
         run_here(write_job(tmp_path, models=[{"name": name, "label": "floor"}]))

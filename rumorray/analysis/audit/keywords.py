@@ -57,7 +57,7 @@ class Keywords:
         sizes, pure = marked["threads"].to_numpy(), marked["purity"].to_numpy() >= _PURE
         shares = self.audited.labelled["label"].value_counts(normalize=True).to_numpy()
         luck = bdtrc(np.ceil(_PURE * sizes)[:, None] - 1, sizes[:, None], shares).sum(axis=1).clip(1e-300, 1)
-        # Bet half of one's stake on each event being pure, at the odds of labels dealt at random.
+        # Bet half of one's stake on each event being pure, at the odds of labels given at random.
         winnings = np.log(0.5 + 0.5 * pure / luck).sum()
         specific = self._lift(marked["phrase"].to_numpy(), self._numbers(marked["label"])) >= _LEAST_EVENT_LIFT
         kept: Mask = pure & specific & (winnings >= -np.log(FALSE_ALARM_RATE))

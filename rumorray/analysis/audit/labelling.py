@@ -17,8 +17,8 @@ def conflicts(audited: ThreadTable) -> pd.DataFrame:
     """Each thread whose label is not the commonest among its copies, beside one whose label is."""
     threads = audited.labelled[["label"]].assign(group=audited.copies[audited.labelled.index])
     threads = threads[threads["group"].duplicated(keep=False)]
-    votes = threads.groupby(["group", "label"])["label"].transform("size")
-    leaders = votes.groupby(threads["group"]).transform("idxmax").to_numpy(np.int64)
+    counts = threads.groupby(["group", "label"])["label"].transform("size")
+    leaders = counts.groupby(threads["group"]).transform("idxmax").to_numpy(np.int64)
     differing = audited.corpus.targets[threads.index] != audited.corpus.targets[leaders]
     return paired(audited, threads.index.to_numpy()[differing], leaders[differing])
 

@@ -21,6 +21,7 @@ from rumorray.models.encoder.packed import open_encoder
 from rumorray.models.encoder.precision import Precision, resolved
 from rumorray.models.encoder.pretrained import locate
 from rumorray.progress import progress
+from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context
 
 REVISION = "5d9cf2b4040a0926"  # any new value retires the cached vectors, as a change to their numbers must
@@ -77,6 +78,7 @@ class FrozenEncoder:
         return np.frombuffer(b"".join(vectors), np.float32).reshape(len(texts), -1)
 
     @torch.no_grad()
+    @keeping_freed_memory()
     def _computed(self, texts: list[str]) -> Floats:
         return self.open().embed(self.open().tokenize(texts, self.max_tokens)).cpu().numpy()
 

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
-from rumorray.data.arrays import Ints, Ragged
+from rumorray.data.arrays import Floats, Ints, Ragged
 from rumorray.data.claim_text import clean_claim
 from rumorray.data.corpus import Corpus
 from rumorray.models.encoder.loading import save_encoder
@@ -20,6 +20,7 @@ from rumorray.models.encoder.pretrained import locate
 from rumorray.models.encoder.spec import EncoderSettings
 from rumorray.models.network import Batcher, FeaturesT, NetworkModel
 from rumorray.models.state import load_state, save_state
+from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context
 from rumorray.training.recipe import Recipe
 
@@ -100,6 +101,10 @@ class EncoderModel(NetworkModel[EncoderSettingsT, FeaturesT]):
         self._train_lengths = tokens.lengths
         with self.encoder.training_on(tokens.values):
             super().fit(train, dev, context)
+
+    def predict_proba(self, unlabelled: Corpus) -> Floats:
+        with keeping_freed_memory():
+            return super().predict_proba(unlabelled)
 
     def save(self, folder: Path) -> None:
         save_state(self.features, folder)

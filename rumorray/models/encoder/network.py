@@ -13,7 +13,6 @@ from rumorray.data.arrays import Ints, Mask, Ragged, offsets_of
 from rumorray.models.encoder import prepacked
 from rumorray.models.encoder.loading import Tokenizer, Transformer
 from rumorray.models.encoder.precision import Precision, resolved
-from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.upload import upload
 
 _TOKENS_ON_CPU, _TOKENS_ON_GPU = 1024, 16_384  # in a batch; on a CPU, few enough to stay in its caches
@@ -73,7 +72,6 @@ class Encoder(nn.Module):
                 modes.enter_context(torch.autocast(device.type, dtype))
             if torch.is_grad_enabled():
                 return compute(tokens).float()
-            modes.enter_context(keeping_freed_memory())
             if device.type == "cpu" and prepacked.supports(dtype):
                 modes.enter_context(prepacked.PrepackedWeights(dtype))
             order = np.argsort(tokens.lengths, kind="stable")

@@ -20,7 +20,6 @@ from rumorray.models.encoder.embedding_rows import TrainableRows
 from rumorray.models.encoder.loading import load_encoder
 from rumorray.models.encoder.network import Encoder, masked_mean, real_positions
 from rumorray.models.encoder.precision import Precision
-from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.dropout import dropped
 from rumorray.training.products import linear
 
@@ -96,8 +95,7 @@ class PackedEncoder(Encoder):
             embeddings.word_embeddings, torch.from_numpy(np.unique(tokens))
         )
         try:
-            with keeping_freed_memory():
-                yield
+            yield
         finally:
             embeddings.word_embeddings = seen.whole_table()
 
