@@ -1,7 +1,10 @@
 from .api.auditing import audit as audit
+from .api.datasets import dataset_versions as dataset_versions
 from .api.datasets import fetch_dataset as fetch_dataset
 from .api.datasets import list_datasets as list_datasets
 from .api.datasets import load_corpus as load_corpus
+from .api.datasets import remove_dataset as remove_dataset
+from .api.datasets import restore_dataset as restore_dataset
 from .api.enriching import hydrate as hydrate
 from .api.enriching import translate as translate
 from .api.importing import export_dataset as export_dataset

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 # What torch says on a CPU, on a GPU, and of a size that no machine has. Each comes as a RuntimeError.
 _TORCH_SHORTAGE = re.compile(r"can't allocate memory|CUDA.*out of memory|Storage size calculation overflowed")
+_DISK_SHORTAGE = re.compile("No space left on device|Disk quota exceeded|File too large")
 
 
 class UserError(Exception):
@@ -43,6 +44,13 @@ def check_format(stored: object, kind: str, version: int, newest_known: int) -> 
     """Refuse what a later release wrote."""
     if version > newest_known:
         raise UserError(f"{stored} has {kind} format {version}; this rumorray reads {newest_known}. Upgrade it.")
+
+
+def disk_shortage(error: Exception) -> str | None:
+    """What to tell the user, if the error means that a disk is full. Libraries wrap the system's words in their own."""
+    if not isinstance(error, UserError) and (found := _DISK_SHORTAGE.search(str(error))):
+        return f"{found[0]}. Make room for the output, in RUMORRAY_HOME and in TMPDIR, or point them at another disk."
+    return None
 
 
 def memory_shortage(error: Exception) -> str | None:

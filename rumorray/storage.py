@@ -1,10 +1,15 @@
 """Files in RUMORRAY_HOME, which is a folder or any URI that pyarrow opens."""
 
 import errno
+import fcntl
 import os
+import shutil
+import socket
+import tempfile
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,6 +22,8 @@ import pyarrow.parquet as pq
 from rumorray.errors import UserError
 
 VERSION_KEY = b"rumorray.format"  # in a Parquet footer
+SCRATCH_PREFIX = ".rumorray-"
+_HELD, _DAY = ".held", 86_400
 
 
 @dataclass(frozen=True)
@@ -66,15 +73,23 @@ class Location:
 
     def write_parquet(self, table: pa.Table) -> None:
         """Write the file whole or not at all."""
-        content = pa.BufferOutputStream()
-        pq.write_table(table, content, compression="zstd", write_page_checksum=True)
+        options = {"compression": "zstd", "write_page_checksum": True}
         if self.is_local:
             with replacing(Path(self.path)) as draft:
-                draft.write_bytes(content.getvalue())
+                pq.write_table(table, draft, **options)
         else:
-            # An object store shows an upload only once it is complete.
+            # An object store shows an upload once it is closed, which a failure midway would do too.
+            pq.write_table(table, content := pa.BufferOutputStream(), **options)
             with self.filesystem.open_output_stream(self.path) as upload:
                 upload.write(content.getvalue())
+
+    def copy_to(self, target: "Location") -> None:
+        """Whole or not at all."""
+        if self.is_local:
+            with replacing(Path(target.path)) as draft:
+                shutil.copyfile(self.path, draft)
+        else:
+            self.filesystem.copy_file(self.path, target.path)
 
 
 def home() -> Location:
@@ -86,19 +101,45 @@ def home() -> Location:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft to write, which takes the place of `path` only if the block succeeds."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    with writing_to(path):
-        if path.is_dir():
-            raise IsADirectoryError(errno.EISDIR, "It is a folder")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-    try:
+    with ExitStack() as stack:
+        with writing_to(path):
+            if path.is_dir():
+                raise IsADirectoryError(errno.EISDIR, "It is a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = stack.enter_context(scratch_folder(path.parent)) / "draft"
+            draft.touch()
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder, by default in TMPDIR, for as long as the block lasts. Those of killed runs go first."""
+    parent, ours = parent or Path(tempfile.gettempdir()), f"{SCRATCH_PREFIX}{socket.gethostname()}-"
+    for held in parent.glob(f"{SCRATCH_PREFIX}*/{_HELD}"):
+        with suppress(OSError), held.open("rb+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Some shared disks do not show one machine the locks of another.
+            if held.parent.name.startswith(ours) or time.time() - held.stat().st_mtime > _DAY:
+                shutil.rmtree(held.parent)
+    folder = parent / f"{ours}{uuid.uuid4().hex[:12]}"
+    try:
+        folder.mkdir(mode=0o700)
+        with (folder / "lock").open("wb") as lock:
+            with suppress(OSError):  # on a disk without locks, no other run can take it either
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            (folder / "lock").rename(folder / _HELD)
+            yield folder
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(path: Path) -> None:
+    """Before the work, and without making its folders."""
+    with writing_to(path):
+        tempfile.TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
 
 
 @contextmanager
@@ -107,7 +148,8 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = "A folder on the way is a file" if isinstance(error, FileExistsError) else error.strerror
+        is_blocked = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "A folder on the way is a file" if is_blocked else error.strerror
         raise type(error)(f"Cannot write {path}. {reason}.") from error
 
 

@@ -1,8 +1,14 @@
 """Phrases that messages share."""
 
+import re
 from collections.abc import Sequence
 
 _EXAMPLES = 5
+
+
+def printable(text: str) -> str:
+    """With a blank for each character that would steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

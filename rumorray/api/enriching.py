@@ -55,6 +55,9 @@ def hydrate(
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     date_order: DateOrder | None = None,
+    header: bool = True,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
 ) -> Hydrated:
     """Fill in the text and X features that posts lack, asking X for at most `max_reads` that are not cached.
 
@@ -64,8 +67,9 @@ def hydrate(
     check_choice("value of `only`", only, Wanted)
     if max_reads < 0:
         raise UserError(f"`--max-reads` is a number of posts, not {max_reads}.")
-    given = read_post_table(source, Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order), home())
-    file = None if dry_run else given.destination(out, "hydrated")
+    layout = Layout(columns or {}, needs=("id",), sheet=sheet, date_order=date_order, header=header, encoding=encoding)
+    given = read_post_table(source, layout, home())
+    file = None if dry_run else given.destination(out, "hydrate", "hydrated", overwrite)
     if name:
         given.check_name(name, home(), "hydrate")
     service = x_service(rate)
@@ -105,6 +109,9 @@ def translate(
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     date_order: DateOrder | None = None,
+    header: bool = True,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
 ) -> Translated:
     """Translate posts, or those of one `split`, from their `lang` or `from_language`.
 
@@ -116,9 +123,10 @@ def translate(
     if engine == "google":
         for language in filter(None, (translator.target, origin)):
             google.check_language(language)
-    given = read_post_table(source, Layout(columns or {}, sheet=sheet, date_order=date_order), home())
+    layout = Layout(columns or {}, sheet=sheet, date_order=date_order, header=header, encoding=encoding)
+    given = read_post_table(source, layout, home())
     given = _part(given, split) if split else given
-    file = given.destination(out, translator.target)
+    file = given.destination(out, "translate", translator.target, overwrite)
     if given.dataset and not (name or out):
         name = "-".join(filter(None, (given.name, split, translator.target, engine)))
     if name:

@@ -1,28 +1,31 @@
 """Importing a user's posts as a dataset, and exporting a dataset as a table."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import pandas as pd
 
 from rumorray.choices import DateOrder, Decimal
 from rumorray.data.catalog import CATALOG, obtain
-from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, save_dataset
+from rumorray.data.dataset import DatasetInfo, current_version, dataset_file, read_corpus, save_dataset
 from rumorray.data.importing.building import build_dataset
 from rumorray.data.importing.cells import Reject
-from rumorray.data.importing.export import export_table, write_table
+from rumorray.data.importing.export import export_table
 from rumorray.data.importing.formats import Source, source_name
 from rumorray.data.importing.layout import Layout
-from rumorray.data.importing.releases import is_release, read_release
-from rumorray.data.importing.summary import summarise
-from rumorray.data.importing.tables import read_table
+from rumorray.data.importing.releases import read_sources
+from rumorray.data.importing.summary import replacement, summarise
+from rumorray.data.importing.writing import format_of, write_table
 from rumorray.data.schema import FEATURE_PREFIX, FeatureType
 from rumorray.errors import UserError
 from rumorray.evaluation import metrics
+from rumorray.output import Output
 from rumorray.storage import home
+from rumorray.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class Imported:
     """Print it to see what was found."""
 
     info: DatasetInfo
-    left_out: pd.DataFrame  # row, reason, content
+    left_out: pd.DataFrame  # row, reason, content, and file if there are several
     summary: str
 
     def __repr__(self) -> str:
@@ -38,10 +41,11 @@ class Imported:
 
 
 def import_dataset(
-    source: Source,
+    source: "Source | Sequence[Source]",
     name: str,
     *,
     columns: Mapping[str, str] | None = None,
+    each: Mapping[str, Sequence[str]] | None = None,
     features: Sequence[str] = (),
     labels: str | os.PathLike[str] | None = None,
     positive: str | None = None,
@@ -50,45 +54,57 @@ def import_dataset(
     folder: str | None = None,
     date_order: DateOrder | None = None,
     decimal: Decimal | None = None,
+    header: bool = True,
+    encoding: str = "utf-8",
     infer_events: bool = True,
     skip_bad_rows: bool = False,
     replace: bool = False,
 ) -> Imported:
-    """Store a table (a file or a frame), tweets, or a dataset's folder or archive under a name.
+    """Store tables (files or frames), tweets, or a dataset's folder or archive under a name.
 
     `columns` maps our names to the table's, as in `{"text": "tweet_text"}`. Each of `features` is a column's
     name, or `NAME:number` or `NAME:category` to fix its type. `labels` is a second file that gives labels by id.
+    `each` gives a column's value for each table, as in `{"split": ["train", "test"]}`.
     """
     if metric is not None:
         metrics.find(metric)
     _check_name(name, replace)
-    layout = Layout(dict(columns or {}), sheet=sheet, date_order=date_order, decimal=decimal)
-    label_file = None if labels is None else Path(labels).expanduser()
-    if isinstance(source, str | os.PathLike) and is_release(path := Path(source).expanduser()):
-        if features or sheet:
-            raise UserError(f"{path} has a fixed layout, so it takes no --feature or --sheet.")
-        found = read_release(path, label_file, folder)
-    elif folder is not None:
-        raise UserError(f"{source_name(source)} is not a folder or an archive, so it takes no --folder.")
-    else:
-        found = read_table(source, layout, _feature_types(features), label_file, skip_bad_rows=skip_bad_rows)
+    sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    spelling: dict[str, Any] = {"date_order": date_order, "decimal": decimal, "header": header, "encoding": encoding}
+    layout = Layout(dict(columns or {}), _feature_types(features), sheet=sheet, **spelling)
+    tables = list(zip(sources, _layouts(layout, each or {}, len(sources)), strict=True))
+    found = read_sources(tables, None if labels is None else Path(labels).expanduser(), folder, skip_bad_rows)
     positive = None if positive is None else str(positive)  # a frame's labels may be numbers or booleans
-    corpus, info = build_dataset(
-        found, name, source_name(source), positive=positive, metric=metric, infer_events=infer_events
-    )
+    subject = ", ".join(map(source_name, sources))
+    corpus, info = build_dataset(found, name, subject, positive=positive, metric=metric, infer_events=infer_events)
     _check_name(name, replace)  # again, since reading takes a while
+    if (before := current_version(home(), name)) and before.info != info:
+        found.notes.append(replacement(before, corpus))
     save_dataset(home(), corpus, info)
-    return Imported(info, pd.DataFrame(found.left_out, columns=Reject._fields), summarise(corpus, info, found))
+    left_out = pd.DataFrame(found.left_out, columns=Reject._fields).drop(columns=[] if sources[1:] else ["file"])
+    return Imported(info, left_out, summarise(corpus, info, found, name_files=len(sources) > 1))
 
 
-def export_dataset(name: str, out: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+def export_dataset(name: str, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> pd.DataFrame:
     """A dataset as a table with a row a post, written to `out` (.csv, .tsv, .jsonl or .parquet) if that is given."""
+    output = None if out is None else Output(out, f"data export {name}", overwrite)
     info = obtain(name, home())
     table = export_table(read_corpus(home(), info), info)
-    if out is not None:
-        write_table(table, Path(out).expanduser())
+    if output:
+        style = format_of(output.path)
+        with output.draft() as draft:
+            write_table(draft, table.schema, [table], style)
     frame: pd.DataFrame = table.to_pandas()
     return frame
+
+
+def _layouts(layout: Layout, each: Mapping[str, Sequence[str]], files: int) -> list[Layout]:
+    if not files:
+        raise UserError("Give at least one table.")
+    for name, values in each.items():
+        if len(values) != files:
+            raise UserError(f"--each {name} has {counted(len(values), 'value')} for {counted(files, 'file')}.")
+    return [dataclasses.replace(layout, given={name: str(each[name][file]) for name in each}) for file in range(files)]
 
 
 def _check_name(name: str, replace: bool) -> None:

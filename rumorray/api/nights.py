@@ -4,7 +4,6 @@ import html
 import json
 import logging
 import os
-import tempfile
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -26,7 +25,8 @@ from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import Job, load_job
 from rumorray.report.formats import render
 from rumorray.report.night import night_summary
-from rumorray.storage import Location, home
+from rumorray.report.page import check_folder
+from rumorray.storage import Location, home, scratch_folder
 from rumorray.store.baselines import Baselines
 from rumorray.store.results import Store
 
@@ -52,13 +52,17 @@ class Night:
         return night_summary(self.run_id, self.cells, self.failures)
 
 
-def nightly(job: str | Path = _NIGHTLY, *, day: date | None = None, report: str | Path | None = None) -> Night:
+def nightly(
+    job: str | Path = _NIGHTLY, *, day: date | None = None, report: str | Path | None = None, overwrite: bool = False
+) -> Night:
     """Compute the job as that day's run, by default today's in UTC, and compare it with the accepted baseline.
 
     A run of the same day is resumed; nothing of another day is reused. The first whole run becomes the baseline.
     The report goes to `report`, or else into RUMORRAY_HOME, and the summary to RUMORRAY_WEBHOOK if that is set.
     """
     chosen = load_job(job)
+    if report is not None:
+        check_folder(Path(report).expanduser(), overwrite)
     run_id = f"{day or datetime.now(UTC).date()}-{chosen.name}"
     store, baselines = Store(home(), run_id), Baselines(home(), chosen.name)
     baseline = baselines.current()
@@ -72,7 +76,7 @@ def nightly(job: str | Path = _NIGHTLY, *, day: date | None = None, report: str 
     if report is None:
         _write_report_into(store.home / "report")
     else:
-        write_report(report)
+        write_report(report, overwrite=overwrite)
     return night
 
 
@@ -117,8 +121,8 @@ def _notify(night: Night) -> None:
 
 def _write_report_into(folder: Location) -> None:
     if folder.is_local:
-        write_report(folder.path)
+        write_report(folder.path, overwrite=True)  # in RUMORRAY_HOME it is ours
         return
-    with tempfile.TemporaryDirectory() as draft:
-        write_report(draft)
+    with scratch_folder() as scratch:
+        write_report(draft := str(scratch / "report"))
         pyarrow.fs.copy_files(draft, folder.path, destination_filesystem=folder.filesystem)

@@ -1,9 +1,8 @@
 """Labelling posts with a saved model, and scoring predictions."""
 
 import logging
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,16 +11,19 @@ import pandas as pd
 import pyarrow as pa
 
 from rumorray.choices import DateOrder, Decimal, OutputFormat, check_choice
-from rumorray.data.importing.stream import Source
+from rumorray.data.claim_datasets import official_metric
+from rumorray.data.importing.formats import Source, path_of
+from rumorray.data.importing.writing import format_of, write_table
 from rumorray.detector import grading, outputs
-from rumorray.detector.feed import Feed, Labeller, Tally
+from rumorray.detector.feed import REJECTS, Feed, Labeller, Tally
+from rumorray.detector.folder import model_files, unchanging
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.review import Review
 from rumorray.detector.saved import SavedModel, trusted_manifest
 from rumorray.errors import UserError
+from rumorray.output import Output
 from rumorray.progress import progress
-from rumorray.storage import replacing
-from rumorray.training.device import device_of
+from rumorray.storage import scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ class Detector:
         rank_by: Sequence[str] = (),
         group_duplicates: bool = False,
         sheet: str | None = None,
+        header: bool = True,
+        encoding: str = "utf-8",
         date_order: DateOrder | None = None,
         decimal: Decimal | None = None,
         zero_fill: bool = False,
@@ -62,9 +66,11 @@ class Detector:
         The options are those of `rumorray.predict`. Rows that cannot be scored are listed in `attrs["rejects"]`.
         """
         review = Review.of(self.manifest.task, rank_by, top, threshold, group_duplicates)
-        layout = self.manifest.layout(columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal)
-        with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
-            feed = Feed(posts, layout, self.manifest, Path(scratch))
+        layout = self.manifest.layout(
+            columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal, header=header, encoding=encoding
+        )
+        with scratch_folder() as scratch:
+            feed = Feed(posts, layout, self.manifest, scratch)
             schema, pieces = outputs.shown(feed, review, feed.labelled(partial(map, self._saved.label), zero_fill))
             predictions: pd.DataFrame = pa.concat_tables([schema.empty_table(), *pieces]).to_pandas()
             predictions.attrs["rejects"] = [reject for piece in feed.rejects() for reject in piece.to_pylist()]
@@ -73,10 +79,11 @@ class Detector:
         return predictions
 
 
-def load(path: str | Path, *, trust_code: bool = False, gpu: bool = False) -> Detector:
+def load(path: str | Path, *, trust_code: bool = False, gpu: bool | None = None) -> Detector:
     """The model that `train` saved there. A user's own model is Python code, which runs only with `trust_code`."""
     folder = Path(path).expanduser()
-    return Detector(SavedModel.read(folder, trusted_manifest(folder, trust_code=trust_code), device_of(gpu)))
+    with unchanging(folder):
+        return Detector(SavedModel.load(folder, trusted_manifest(folder, trust_code=trust_code), gpu))
 
 
 def predict(
@@ -92,13 +99,16 @@ def predict(
     rank_by: Sequence[str] = (),
     group_duplicates: bool = False,
     sheet: str | None = None,
+    header: bool = True,
+    encoding: str = "utf-8",
     date_order: DateOrder | None = None,
     decimal: Decimal | None = None,
     zero_fill: bool = False,
     run_id: str = "rumorray",
     workers: int | None = None,
-    gpu: bool = False,
+    gpu: bool | None = None,
     trust_code: bool = False,
+    overwrite: bool = False,
 ) -> Tally:
     """Label a feed of any size into the file `out`. Rows that cannot be scored go to NAME.rejects.csv beside it.
 
@@ -108,28 +118,37 @@ def predict(
     """
     check_choice("format", format, OutputFormat)
     folder, target = Path(model).expanduser(), Path(out).expanduser()
-    manifest, style = trusted_manifest(folder, trust_code=trust_code), format or outputs.format_of(target)
-    review = Review.of(manifest.task, rank_by, top, threshold, group_duplicates)
-    if style == "checkthat" and (keep or not review.keeps_all):
-        raise UserError("A submission has every tweet and fixed columns: leave out --keep and the review options.")
-    submission = outputs.Submission.of(manifest.task, run_id) if style == "checkthat" else None
-    rejects = target.with_name(f"{target.stem}.rejects.csv")
-    outputs.check_targets(target, rejects, posts, folder)
-    layout = manifest.layout(columns or {}, keep, sheet=sheet, date_order=date_order, decimal=decimal)
-    with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch, replacing(target.resolve()) as draft:
-        feed = Feed(posts, layout, manifest, Path(scratch))
-        with _labeller(folder, manifest, workers, gpu) as labeller:
-            labelled = _with_progress(
-                feed, feed.labelled(labeller, zero_fill, _PIECES_A_WORKER * workers if workers else 1)
-            )
-            if submission:
-                submission.write(draft, feed, labelled)
-            else:
-                outputs.write_table(draft, *outputs.shown(feed, review, labelled), style)
-        outputs.write_rejects(rejects, feed)
+    spelling = {"sheet": sheet, "date_order": date_order, "decimal": decimal, "header": header, "encoding": encoding}
+    with ExitStack() as stack:
+        with unchanging(folder):
+            manifest, style = trusted_manifest(folder, trust_code=trust_code), format or format_of(target)
+            review = Review.of(manifest.task, rank_by, top, threshold, group_duplicates)
+            if style == "checkthat" and (keep or not review.keeps_all):
+                raise UserError("A submission has every tweet and fixed columns, so no --keep or review options.")
+            submission = outputs.Submission.of(manifest.task, run_id) if style == "checkthat" else None
+            layout = manifest.layout(columns or {}, keep, **spelling)
+            inputs = [path_of(posts), *model_files(folder)]
+            output = Output(target, "predict", overwrite, inputs)
+            rejects = Output(target.with_name(f"{target.stem}.rejects.csv"), "predict", overwrite, inputs)
+            draft, scratch = stack.enter_context(output.draft()), stack.enter_context(scratch_folder())
+            labeller = stack.enter_context(_labeller(folder, manifest, workers, gpu))
+        feed = Feed(posts, layout, manifest, scratch)
+        labelled = _with_progress(
+            feed, feed.labelled(labeller, zero_fill, _PIECES_A_WORKER * workers if workers else 1)
+        )
+        if submission:
+            submission.write(draft, feed, labelled)
+        elif style != "checkthat":
+            write_table(draft, *outputs.shown(feed, review, labelled), style, exact=False)
+        if feed.tally.rejected:
+            write_table(stack.enter_context(rejects.draft()), REJECTS, feed.rejects(), "csv", exact=False)
+        else:
+            rejects.remove()  # those of an earlier run
     log.info("Scored %s posts from %s rows into %s.", f"{feed.tally.scored:,}", f"{feed.tally.rows:,}", target)
     if feed.tally.rejected:
-        log.warning("Rows that could not be scored: %s. The reasons are in %s.", f"{feed.tally.rejected:,}", rejects)
+        log.warning(
+            "Rows that could not be scored: %s. The reasons are in %s.", f"{feed.tally.rejected:,}", rejects.path
+        )
     return feed.tally
 
 
@@ -141,16 +160,19 @@ def score(
     metrics: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
+    header: bool = True,
+    encoding: str = "utf-8",
 ) -> pd.DataFrame:
     """A row for each metric. Rows are joined on id, and ids that are missing, extra or repeated are an error.
 
-    `official` marks the metric of the CheckThat! subtask that a file is named after. `columns` and `sheet`
-    describe the gold table. `metrics` names scores to give besides the usual ones.
+    `official` marks the metric of the CheckThat! subtask that a file is named after. `columns`, `sheet`,
+    `header` and `encoding` describe the gold table. `metrics` names scores to give besides the usual ones.
     """
-    official = grading.official_metric(gold, predictions)
+    official = official_metric(*filter(None, map(path_of, (gold, predictions))))
     asked = [metrics] if isinstance(metrics, str) else metrics
-    tables = grading.read_gold(gold, columns or {}, sheet), grading.read_predictions(predictions, asked, positive)
-    scores, posts = grading.grade(*tables, positive, asked, is_submission=official is not None)
+    true = grading.read_gold(gold, columns or {}, sheet=sheet, header=header, encoding=encoding)
+    predicted = grading.read_predictions(predictions, asked, positive)
+    scores, posts = grading.grade(true, predicted, positive, asked, official)
     rows = (
         {"metric": name, "score": value, "posts": posts, "official": name == official} for name, value in scores.items()
     )
@@ -158,13 +180,13 @@ def score(
 
 
 @contextmanager
-def _labeller(folder: Path, manifest: Manifest, workers: int | None, gpu: bool) -> Iterator[Labeller]:
+def _labeller(folder: Path, manifest: Manifest, workers: int | None, gpu: bool | None) -> Iterator[Labeller]:
     if workers is None:
-        yield partial(map, SavedModel.read(folder, manifest, device_of(gpu)).label)
+        yield partial(map, SavedModel.load(folder, manifest, gpu).label)
     else:
         from rumorray.cluster.predict import labelling_workers  # importing Ray takes seconds
 
-        with labelling_workers(folder, manifest, workers, gpu) as labeller:
+        with labelling_workers(folder, manifest, workers, bool(gpu)) as labeller:
             yield labeller
 
 

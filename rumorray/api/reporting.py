@@ -59,19 +59,21 @@ def compare(model_a: str, model_b: str, job: str | Path | None = None, *, metric
     return pd.DataFrame(map(_comparison_row, compare_pairs(paired, metric)))
 
 
-def write_report(out: str | Path, job: str | Path | None = None, *, models: Sequence[str] | None = None) -> Path:
+def write_report(
+    out: str | Path, job: str | Path | None = None, *, models: Sequence[str] | None = None, overwrite: bool = False
+) -> Path:
     """Write `index.html`, `figures/` and `tables/` into the folder `out`, and give the page's path."""
     from rumorray.report import page, sections  # `compare` need not wait for matplotlib
 
     folder, chosen = Path(out).expanduser(), None if job is None else load_job(job)
-    page.earlier_files(folder)  # a folder that cannot be used is refused before the work
+    page.check_folder(folder, overwrite)  # a folder that cannot be used is refused before the work
     rows = _rows(chosen) if models is None else of_models(_rows(chosen), models)
     outcomes, published = _outcomes(rows, chosen), PublishedFigures(published_tables(chosen))
     content = sections.sections_of(rows, outcomes, published, _audits(outcomes), _nights(rows, chosen))
     made = f"Written on {datetime.now(UTC):%Y-%m-%d} by rumorray {metadata.version('rumorray')}."
     with progress("Figures and tables", len(page.exhibits_of(content))) as advance:
         return page.write_page(
-            folder, content, advance, **sections.heading(rows, chosen.name if chosen else None, made)
+            folder, content, advance, overwrite, **sections.heading(rows, chosen.name if chosen else None, made)
         )
 
 

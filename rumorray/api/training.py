@@ -55,13 +55,15 @@ def train(
     refit: bool = False,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    gpu: bool = False,
+    gpu: bool | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Train a model, save it in the folder `out`, and give its held-out scores with their 95% intervals.
 
     The model is by default `rumor-best` for a dataset with replies, and else `claim-best`.
     With `refit`, and always after `event-cv`, the model that is saved is trained again on all labelled threads.
-    With `workers`, Ray Train shares each batch among that many processes.
+    With `workers`, Ray Train shares each batch among that many processes, which take a GPU each if `gpu` is true.
+    Without them, a large model takes a usable GPU unless `gpu` is false.
     """
     check_choice("split", split, SplitKind)
     check_seed("seed", seed)
@@ -70,8 +72,9 @@ def train(
         log.info("Training %s. --model chooses another.", model := recommended(obtain(dataset, home())))
     spec, own_settings = find_spec(model), {key: value for key, value in (settings or {}).items() if key != "decide"}
     spec.resolve("", own_settings, model)  # a misspelt setting is reported before anything is downloaded
-    device = device_of(gpu and workers is None)
-    with replacing_folder(Path(out).expanduser()) as draft:
+    device = device_of(gpu, spec.resources.gpus) if workers is None else "cpu"
+    gpu = gpu or device != "cpu"
+    with replacing_folder(Path(out).expanduser(), overwrite) as draft:
         saved_name, info = pack_code(model, draft), obtain(dataset, home())
         split = split or default_split(info)
         preflight.check_applies(model, spec, info, split)

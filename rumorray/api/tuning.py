@@ -13,7 +13,8 @@ from rumorray.experiment.job import load_job
 from rumorray.experiment.overrides import Overrides
 from rumorray.experiment.studies import Study, studies_of
 from rumorray.experiment.trials import Trial, winner
-from rumorray.experiment.winners import check_replaceable, write_job
+from rumorray.experiment.winners import job_text
+from rumorray.output import Output
 from rumorray.progress import progress
 from rumorray.storage import home
 
@@ -29,6 +30,7 @@ def tune(
     models: Sequence[str] | None = None,
     seeds: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Search each model's settings on each dataset by dev score, and give a row for each trial.
 
@@ -37,8 +39,7 @@ def tune(
     """
     keys = {**(settings or {}), **({} if trials is None else {"trials": trials})}
     chosen = Overrides(datasets, models, (), seeds, keys).applied_to(load_job(job))
-    file = Path(out or f"{chosen.name}-tuned.yaml").expanduser()
-    check_replaceable(file)
+    output = Output(out or f"{chosen.name}-tuned.yaml", "tune", overwrite, [Path(job).expanduser()])
     studies = studies_of(chosen, home())
     _complete(studies)
     found = [(study, study.store.read()) for study in studies]
@@ -46,8 +47,8 @@ def tune(
         for error, count in Counter(trial.error for trial in tried if trial.error).items():
             log.error("%s: %d trials failed: %s", study.title, count, error)
     if winners := [(study, best) for study, tried in found if (best := winner(tried))]:
-        write_job(file, winners)
-        log.info("To score the winning settings on test: rumorray run %s", file)
+        output.write(job_text(winners, output.path.resolve().parent).encode())
+        log.info("To score the winning settings on test: rumorray run %s", output.path)
     return pd.concat([_frame(study, tried) for study, tried in found], ignore_index=True)
 
 

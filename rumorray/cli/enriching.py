@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import rumorray
-from rumorray.choices import DateOrder, Engine, Wanted
+from rumorray.choices import Engine, Wanted
 from rumorray.cli import options
 from rumorray.enrich.services import DEFAULT_MAX_READS, GOOGLE_RATE, X_RATE
 
@@ -19,9 +19,6 @@ _Source = Annotated[
 _Out = Annotated[Path | None, typer.Option(help="Write this .csv, .tsv, .jsonl or .parquet file.")]
 _Name = Annotated[str | None, typer.Option(help="Store the result as a new dataset of this name.")]
 _Rate = Annotated[float, typer.Option(help="The most requests a second, from the whole cluster.")]
-_Columns = Annotated[list[str] | None, typer.Option(metavar="OURS=YOURS", help="Map a column, as in id=tweet_id.")]
-_Sheet = Annotated[str | None, typer.Option(help="Which sheet of a workbook.")]
-_DateOrder = Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")]
 
 
 @commands.command()
@@ -33,9 +30,12 @@ def hydrate(
     max_reads: Annotated[int, typer.Option(help="The most posts to pay for.")] = DEFAULT_MAX_READS,
     rate: _Rate = X_RATE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the cost and the gaps; change nothing.")] = False,
-    column: _Columns = None,
-    sheet: _Sheet = None,
-    date_order: _DateOrder = None,
+    column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    date_order: options.DateOrderOption = None,
+    header: options.HeaderOption = True,
+    encoding: options.EncodingOption = "utf-8",
+    overwrite: options.OverwriteOption = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Fill in missing text and features from X, and print the coverage. Needs X_BEARER_TOKEN, and X bills for it."""
@@ -52,6 +52,9 @@ def hydrate(
         columns=options.pairs(column, "--column"),
         sheet=sheet,
         date_order=date_order,
+        header=header,
+        encoding=encoding,
+        overwrite=overwrite,
     )
     coverage = hydrated.coverage
     if style not in ("csv", "json"):
@@ -74,9 +77,12 @@ def translate(
     out: _Out = None,
     name: _Name = None,
     rate: _Rate = GOOGLE_RATE,
-    column: _Columns = None,
-    sheet: _Sheet = None,
-    date_order: _DateOrder = None,
+    column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    date_order: options.DateOrderOption = None,
+    header: options.HeaderOption = True,
+    encoding: options.EncodingOption = "utf-8",
+    overwrite: options.OverwriteOption = False,
 ) -> None:
     """Translate posts into a new dataset or file, and for a job's `augment:`."""
     translated = rumorray.translate(
@@ -92,6 +98,9 @@ def translate(
         columns=options.pairs(column, "--column"),
         sheet=sheet,
         date_order=date_order,
+        header=header,
+        encoding=encoding,
+        overwrite=overwrite,
     )
     if translated.failed:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rumorray
-from rumorray.choices import DateOrder, Decimal, Format, OutputFormat, SplitKind
+from rumorray.choices import Format, OutputFormat, SplitKind
 from rumorray.cli import options
 
 if TYPE_CHECKING:
@@ -15,14 +15,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_QUEUE, _INPUT = "Review queue", "Reading the input"
+_QUEUE = "Review queue"
 
-GpuOption = Annotated[bool, typer.Option("--gpu", help="Use a GPU, or one for each worker.")]
-ColumnOption = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="OURS=YOURS", help="Such as text=tweet_text.", rich_help_panel=_INPUT),
+GpuOption = Annotated[
+    bool | None, typer.Option("--gpu/--no-gpu", help="Use a GPU, or one for each worker.", show_default="where it pays")
 ]
-SheetOption = Annotated[str | None, typer.Option(help="Which sheet of a workbook.", rich_help_panel=_INPUT)]
 
 
 @commands.command()
@@ -43,8 +40,9 @@ def train(
     seed: Annotated[int, typer.Option(help="For training.")] = 0,
     split_seed: Annotated[int, typer.Option(help="For drawing the split.")] = 0,
     workers: Annotated[int | None, typer.Option(min=1, help="Share each batch among Ray Train workers.")] = None,
-    gpu: GpuOption = False,
+    gpu: GpuOption = None,
     assignments: options.SetOption = None,
+    overwrite: options.OverwriteOption = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Train one model, print its held-out scores, and save it for `predict`."""
@@ -59,6 +57,7 @@ def train(
         settings=options.settings(assignments),
         workers=workers,
         gpu=gpu,
+        overwrite=overwrite,
     )
     _print_scores(scores, style)
 
@@ -74,8 +73,9 @@ def predict(
     ] = None,
     run_id: Annotated[str, typer.Option(help="For a CheckThat! submission.")] = "rumorray",
     workers: Annotated[int | None, typer.Option(min=1, help="Spread the work over Ray Data workers.")] = None,
-    gpu: GpuOption = False,
+    gpu: GpuOption = None,
     trust_code: Annotated[bool, typer.Option("--trust-code", help="Run the Python code of a user's model.")] = False,
+    overwrite: options.OverwriteOption = False,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Copy these input columns.", rich_help_panel=_QUEUE)
     ] = None,
@@ -94,14 +94,15 @@ def predict(
     group_duplicates: Annotated[
         bool, typer.Option("--group-duplicates", help="One row for near-duplicate posts.", rich_help_panel=_QUEUE)
     ] = False,
-    columns: ColumnOption = None,
-    sheet: SheetOption = None,
-    date_order: Annotated[
-        DateOrder | None, typer.Option(help="For dates such as 01/02/2024.", rich_help_panel=_INPUT)
-    ] = None,
-    decimal: Annotated[Decimal | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=_INPUT)] = None,
+    columns: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    header: options.HeaderOption = True,
+    encoding: options.EncodingOption = "utf-8",
+    date_order: options.DateOrderOption = None,
+    decimal: options.DecimalOption = None,
     zero_fill: Annotated[
-        bool, typer.Option("--zero-fill", help="Count missing features as 0, however many.", rich_help_panel=_INPUT)
+        bool,
+        typer.Option("--zero-fill", help="Count missing features as 0, however many.", rich_help_panel=options.INPUT),
     ] = False,
 ) -> None:
     """Label each source post of a file, with a probability for each label."""
@@ -117,6 +118,8 @@ def predict(
         rank_by=options.names(rank_by) or (),
         group_duplicates=group_duplicates,
         sheet=sheet,
+        header=header,
+        encoding=encoding,
         date_order=date_order,
         decimal=decimal,
         zero_fill=zero_fill,
@@ -124,6 +127,7 @@ def predict(
         workers=workers,
         gpu=gpu,
         trust_code=trust_code,
+        overwrite=overwrite,
     )
 
 
@@ -135,8 +139,10 @@ def score(
         str | None, typer.Option(help="The label to give F1 for.", show_default="1, of 0 and 1")
     ] = None,
     metric: Annotated[list[str] | None, typer.Option(help=f"This score too: {options.METRIC_NAMES}.")] = None,
-    columns: ColumnOption = None,
-    sheet: SheetOption = None,
+    columns: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    header: options.HeaderOption = True,
+    encoding: options.EncodingOption = "utf-8",
     style: options.FormatOption = "table",
 ) -> None:
     """Score predictions against gold labels, joined on id."""
@@ -147,6 +153,8 @@ def score(
         metrics=metric or (),
         columns=options.pairs(columns, "--column"),
         sheet=sheet,
+        header=header,
+        encoding=encoding,
     )
     _print_scores(scores, style)
 

@@ -18,6 +18,7 @@ def nightly(
     accept: Annotated[bool, typer.Option("--accept", help="Make the latest run the baseline, and stop.")] = False,
     day: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Start or resume that day's run.")] = None,
     report: Annotated[str | None, typer.Option(metavar="DIR", help="Instead of RUMORRAY_HOME/report.")] = None,
+    overwrite: options.OverwriteOption = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Compute a job afresh and compare it with its baseline. Exits 3 on a regression, or an unchecked cell."""
@@ -27,7 +28,7 @@ def nightly(
     if accept:
         print(f"The baseline is now {rumorray.accept_baseline(job)}.")
         return
-    night = rumorray.nightly(job, day=day.date() if day else None, report=report)
+    night = rumorray.nightly(job, day=day.date() if day else None, report=report, overwrite=overwrite)
     sys.stdout.write(render(night.cells if style in ("csv", "json") else night_table(night.cells), style))
     print(night.summary, file=sys.stderr)
     raise typer.Exit(3 if night.regressed else 1 if night.failures else 0)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rumorray.choices import Format
+from rumorray.choices import DateOrder, Decimal, Format
 from rumorray.errors import UserError
 
 JobArgument = Annotated[str, typer.Argument(help="A YAML file, or the name of a built-in job.", show_default=False)]
@@ -15,6 +15,26 @@ FormatOption = Annotated[
 ]
 METRIC_NAMES = "accuracy, macro_f1, f1, weighted_f1, average_precision, or precision_at_50 with any number"
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
+DatasetArgument = Annotated[str, typer.Argument(help="A name from `data list`.", show_default=False)]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what is not this command's own, unedited output.")
+]
+
+INPUT = "Reading the input"
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Such as text=tweet_text, or text=record.text in JSON.",
+        rich_help_panel=INPUT,
+    ),
+]
+SheetOption = Annotated[str | None, typer.Option(help="Which sheet of a workbook.", rich_help_panel=INPUT)]
+DateOrderOption = Annotated[DateOrder | None, typer.Option(help="For dates such as 01/02/2024.", rich_help_panel=INPUT)]
+DecimalOption = Annotated[Decimal | None, typer.Option(help="For numbers such as 1,234.", rich_help_panel=INPUT)]
+HeaderOption = Annotated[bool, typer.Option(help="Without one, columns are numbered from 1.", rich_help_panel=INPUT)]
+EncodingOption = Annotated[str, typer.Option(help="Such as cp1252, utf-16 or gbk.", rich_help_panel=INPUT)]
 
 
 def names(listed: str | None) -> list[str] | None:

@@ -37,6 +37,7 @@ def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
     job: options.JobOption = None,
     models: Annotated[str | None, typer.Option(metavar="A,B", help="Only these models.")] = None,
+    overwrite: options.OverwriteOption = False,
 ) -> None:
     """Write the stored results as one web page, with each figure and table ready for a paper."""
-    print(rumorray.write_report(out, job, models=options.names(models)))
+    print(rumorray.write_report(out, job, models=options.names(models), overwrite=overwrite))

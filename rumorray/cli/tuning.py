@@ -28,6 +28,7 @@ def tune(
     seeds: Annotated[int | None, typer.Option(help="How many seeds a trial's score is the mean of.")] = None,
     assignments: options.SetOption = None,
     all_trials: Annotated[bool, typer.Option("--all-trials", help="Print every trial, not just the best.")] = False,
+    overwrite: options.OverwriteOption = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Search each model's settings by dev score, and write a job with the winners."""
@@ -41,6 +42,7 @@ def tune(
         models=options.names(models),
         seeds=seeds,
         settings=options.settings(assignments),
+        overwrite=overwrite,
     )
     shown = rows if all_trials else rows[rows["best"]]
     sys.stdout.write(render(shown if style in ("csv", "json") else _table(shown), style))

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +60,19 @@ SUBTASKS = {
     "1a": Subtask("1A_checkworthy", "check-worthy tweets", "f1"),
     "1b": Subtask("1B_claim", "verifiable claims", "accuracy"),
     "1c": Subtask("1C_harmful", "harmful tweets", "f1"),
+    "1d": Subtask("1D_attentionworthy", "attention-worthy tweets", "weighted_f1"),
 }
+_NAMED_SUBTASK = re.compile(
+    r"(?:(?:subtask|ct22[_-](?:[a-z]+[_-])?)(1[a-d])(?![a-z0-9])|(1[a-d])_(?:check|claim|harm|atten))"
+)
+
+
+def official_metric(*files: PurePath) -> str | None:
+    """That of the subtask which the files are named after."""
+    subtasks = sorted({found[1] or found[2] for file in files if (found := _NAMED_SUBTASK.search(file.name.lower()))})
+    if len(subtasks) > 1:
+        raise UserError(f"The files are named after different subtasks: {' and '.join(subtasks).upper()}.")
+    return SUBTASKS[subtasks[0]].metric if subtasks else None
 
 
 def build_claims(subtask: str, language: str, home: Location) -> Corpus:

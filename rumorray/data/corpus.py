@@ -64,12 +64,12 @@ class Corpus:
         return self.column(name).take(self.starts)
 
     def is_kind(self, kind: str) -> Mask:
-        mask: Mask = pc.equal(self.column("kind"), kind).to_numpy(zero_copy_only=False)
+        mask: Mask = pc.equal(self.posts["kind"], kind).to_numpy(zero_copy_only=False)
         return mask
 
     def has(self, name: str) -> Mask:
         """Which posts have a value in that column."""
-        mask: Mask = self.column(name).is_valid().to_numpy(zero_copy_only=False)
+        mask: Mask = self.posts[name].is_valid().to_numpy(zero_copy_only=False)
         return mask
 
     @cached_property

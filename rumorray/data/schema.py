@@ -36,20 +36,26 @@ def posts_table(columns: Mapping[str, Any]) -> pa.Table:
     """A table of the full layout from the columns at hand.
 
     Columns named `feature.NAME` follow the fixed ones: float64 if numeric, strings if categorical.
+    Any others only pass through.
     """
     table = pa.table({name: _typed(name, values) for name, values in columns.items()})
     fixed = {
         field.name: table[field.name] if field.name in columns else pa.nulls(len(table), field.type) for field in POSTS
     }
-    return pa.table(fixed | {name: table[name] for name in columns if name.startswith(FEATURE_PREFIX)})
+    return pa.table(fixed | {name: table[name] for name in columns if name not in fixed})
 
 
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
     return posts_table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
+def only_posts(table: pa.Table) -> pa.Table:
+    """Without the columns that only pass through."""
+    return table.select([*POSTS.names, *(name for name in table.column_names if name.startswith(FEATURE_PREFIX))])
+
+
 def _typed(name: str, values: Any) -> Any:
-    if name.startswith(FEATURE_PREFIX):
+    if name not in POSTS.names:
         return values
     wanted = POSTS.field(name).type
     return values.cast(wanted) if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, wanted)

@@ -1,21 +1,24 @@
 """A user's posts on their way through a model: read, gathered into threads, labelled and counted."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.data.importing.stream import Batch, Layout, Source, read_batches, source_name
-from rumorray.data.schema import FEATURE_PREFIX, STRING, with_columns
+from rumorray.data.importing.cells import Reject
+from rumorray.data.importing.formats import Source
+from rumorray.data.importing.layout import EMBEDDED, Layout
+from rumorray.data.importing.rows import Rows
+from rumorray.data.importing.spill import Spill
+from rumorray.data.importing.threads import Threads
+from rumorray.data.schema import FEATURE_PREFIX, STRING
 from rumorray.detector.features import Coverage, zero_filled
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.piles import KeyedPile
-from rumorray.detector.threads import PIECE_ROWS, Threads
 from rumorray.errors import UserError
+from rumorray.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +26,7 @@ log = logging.getLogger(__name__)
 Labeller = Callable[[Iterable[pa.Table]], Iterable[pa.Table]]
 
 REJECTS = pa.schema({"row": pa.int64(), "reason": STRING, "content": STRING})
-WRITTEN_ID = "written_id"  # as the feed has it, which `id` is unless it was rounded
-KEPT_PREFIX = "kept."
+PIECE_ROWS = 16_384
 _MUCH = 0.25  # of the posts
 
 
@@ -43,22 +45,20 @@ class Feed:
     """Reads all of the source into `scratch` at once, so that a fault in the file shows before any scoring."""
 
     def __init__(self, source: Source, layout: Layout, manifest: Manifest, scratch: Path) -> None:
-        self.name, self.layout, self.manifest = source_name(source), layout, manifest
-        self.tally = Tally()
-        self._rejects = KeyedPile(scratch)
-        self._found: set[str] = set()
-        self._coverage = Coverage()
-        self._rounded: list[tuple[int, str, str]] = []
-        self.threads = Threads(map(self._posts, read_batches(source, layout)), scratch, self._reject_posts)
+        self.layout, self.manifest, self.tally = layout, manifest, Tally()
+        self._rejects, self._coverage = Spill(scratch), Coverage()
+        self._rows = Rows(source, layout, self._reject)
+        self.name, self.threads = self._rows.name, Threads(map(self._counted, self._rows), scratch, self._reject)
+        self.tally.rows += self.tally.rejected
         self._report_columns()
 
     def labelled(self, labeller: Labeller, zero_fill: bool, least_pieces: int = 1) -> Iterator[pa.Table]:
-        pieces = self.threads.pieces(least_pieces)
+        pieces = self.threads.pieces(PIECE_ROWS, least_pieces)
         for sources in labeller(map(zero_filled, pieces) if self._fills_features(zero_fill) else pieces):
             self.tally.scored += len(sources)
             self.tally.unfamiliar += pc.sum(sources["unfamiliar"]).as_py()
+            self.tally.orphans += pc.sum(sources["orphan"]).as_py()
             yield sources
-        self.tally.orphans = self.threads.orphans
         if self.tally.rejected and not self.tally.scored:
             raise UserError(f"{self.name} has no row that can be scored: {self.first_reject()}.")
         self._report_posts()
@@ -82,39 +82,22 @@ class Feed:
             )
         return True
 
-    def _posts(self, batch: Batch) -> pa.Table:
-        self.tally.rows += len(batch.posts) + len(batch.rejects)
-        self._found |= batch.found
-        self._coverage.add(batch.posts)
-        self._rounded = self._rounded or batch.rounded
-        if batch.rejects:
-            self._reject(*zip(*batch.rejects, strict=True))
-        ids = batch.posts["id"]
-        # Posts that a spreadsheet has given one rounded id are still several posts.
-        rounded = np.isin(batch.rows, [row for row, column, _ in batch.rounded if column == "id"])
-        numbered = pc.binary_join_element_wise(ids, pa.array(batch.rows).cast(STRING), pa.scalar("#", STRING))
-        posts = with_columns(batch.posts, id=pc.if_else(rounded, numbered, ids))
-        passing = {KEPT_PREFIX + name: batch.kept[name] for name in batch.kept.column_names}
-        for name, column in {"row": pa.array(batch.rows), WRITTEN_ID: ids, **passing}.items():
-            posts = posts.append_column(name, column)
+    def _counted(self, posts: pa.Table) -> pa.Table:
+        self.tally.rows += len(posts) - pc.sum(posts[EMBEDDED], min_count=0).as_py()
+        self._coverage.add(posts)
         return posts
 
-    def _reject_posts(self, posts: pa.Table, reason: str) -> None:
-        contents = pc.binary_join_element_wise(posts[WRITTEN_ID], posts["text"].fill_null(""), pa.scalar(",", STRING))
-        self._reject(posts["row"].to_pylist(), [reason] * len(posts), contents.to_pylist())
-
-    def _reject(self, rows: Sequence[int], reasons: Sequence[str], contents: Sequence[str]) -> None:
-        self.tally.rejected += len(rows)
-        self._rejects.add(pa.table([rows, reasons, contents], REJECTS).rename_columns({"row": "key"}))
+    def _reject(self, rejects: list[Reject]) -> None:
+        self.tally.rejected += len(rejects)
+        self._rejects.add(
+            pa.table([[each[at] for each in rejects] for at in range(3)], REJECTS).rename_columns({"row": "key"})
+        )
 
     def _report_columns(self) -> None:
-        if self._rounded:
-            log.warning(
-                "%s, row %d: a spreadsheet has rounded the %s %s, and perhaps more. Save id columns as text.",
-                *(self.name, *self._rounded[0]),
-            )
+        if rounded := self._rows.rounded:
+            log.warning("%s: a spreadsheet has rounded the %s. Save id columns as text.", self.name, some(rounded))
         used = self.manifest.needed_columns
-        if lacking := [name.removeprefix(FEATURE_PREFIX) for name in used if name not in self._found]:
+        if lacking := [name.removeprefix(FEATURE_PREFIX) for name in used if name not in self._rows.found]:
             log.warning("%s has no column for %s, which the model was trained with.", self.name, ", ".join(lacking))
 
     def _report_posts(self) -> None:

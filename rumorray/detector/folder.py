@@ -1,22 +1,22 @@
 """A saved model's folder: written whole or not at all, and checked against its checksums when read."""
 
-import hashlib
+import fcntl
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from rumorray.errors import UserError, check_format
-from rumorray.storage import writing_to
+from rumorray.output import RECORDS, checksum
+from rumorray.storage import SCRATCH_PREFIX, scratch_folder, writing_to
 
 FORMAT_VERSION = 2
-SEAL = "rumorray.json"
+SEAL, LEARNED = "rumorray.json", "learned"
 
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", "lost+found", RECORDS}
 
 
 class _Version(BaseModel):
@@ -28,25 +28,49 @@ class _Seal(_Version):
 
 
 @contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Give a draft to fill, which takes the place of `folder` only if the block succeeds."""
+def replacing_folder(folder: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Give a draft to fill, whose files take the place of the model in `folder` only if the block succeeds.
+
+    A folder that exists stays, since it may be a mount point.
+    """
     folder = folder.resolve()
-    _check_replaceable(folder)
-    draft, retired = (folder.with_name(f".{uuid.uuid4().hex}.{state}") for state in ("draft", "old"))
-    with writing_to(folder):
-        draft.mkdir(parents=True)
-    try:
+    _check_replaceable(folder, overwrite)
+    with ExitStack() as stack:
+        with writing_to(folder):
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            scratch = stack.enter_context(scratch_folder(folder if folder.is_dir() else folder.parent))
+            (draft := scratch / "new").mkdir()
         yield draft
         _seal(draft)
-        _check_replaceable(folder)  # again, since the block may have taken hours
-        if folder.exists():
-            folder.rename(retired)
-        draft.rename(folder)
-    finally:
-        if retired.exists() and not folder.exists():
-            retired.rename(folder)
-        for leftover in (draft, retired):
-            shutil.rmtree(leftover, ignore_errors=True)
+        if not folder.exists():
+            draft.rename(folder)
+            return
+        with _locked(folder, fcntl.LOCK_EX):
+            _check_replaceable(folder, overwrite)  # again, since the block may have taken hours
+            new = {path.name for path in draft.iterdir()}
+            retired = [
+                name
+                for name in new | {name.split("/")[0] for name in _sealed(folder)}
+                if os.path.lexists(folder / name)
+            ]
+            _move_all(
+                [(folder / name, scratch / f"old-{name}") for name in retired]
+                + [(draft / name, folder / name) for name in new]
+            )
+
+
+@contextmanager
+def unchanging(folder: Path) -> Iterator[None]:
+    """What is read of the folder within the block belongs to one model. `train` waits for it to end."""
+
+    def seal() -> bytes | None:
+        return (folder / SEAL).read_bytes() if (folder / SEAL).is_file() else None
+
+    with _locked(folder, fcntl.LOCK_SH):
+        before = seal()
+        yield
+        if seal() != before:  # on a disk without locks
+            raise UserError(f"The model in {folder} was replaced while it was read. Run the command again.")
 
 
 def check_folder(folder: Path) -> None:
@@ -55,10 +79,10 @@ def check_folder(folder: Path) -> None:
         cause = f"it has no {SEAL}" if folder.is_dir() else "there is no folder of that name"
         raise UserError(f"{folder} is not a saved model: {cause}. `rumorray train --out` makes one.")
     checksums, present = _read_seal(folder).sha256, _files(folder)
-    for name, checksum in checksums.items():
+    for name, expected in checksums.items():
         if name not in present:
             raise damaged(folder, f"{name} is missing")
-        if _checksum(folder / name) != checksum:
+        if checksum(folder / name) != expected:
             raise damaged(folder, f"{name} has changed since it was saved")
 
 
@@ -71,21 +95,55 @@ def damaged(folder: Path, cause: str) -> UserError:
     return UserError(f"The saved model {folder} is damaged: {cause}. Copy it again, or train it again.")
 
 
-def _check_replaceable(folder: Path) -> None:
-    """Only what training wrote is ever deleted."""
-    if not folder.exists():
-        return
+def _check_replaceable(folder: Path, overwrite: bool) -> None:
     if folder == Path.cwd():
         raise UserError("A model needs a folder of its own, not the current one. Name one within it.")
-    present = _files(folder)
-    if not folder.is_dir() or (present and SEAL not in present):
+    if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} exists and is not a saved model, so it is left alone. Name another folder.")
-    if present and (others := sorted(present - {SEAL, *_read_seal(folder).sha256})):
-        raise UserError(f"{folder} holds {others[0]}, which is no part of its model. Move it, or name another folder.")
+    if overwrite:
+        return
+    sealed, advice = (
+        _sealed(folder),
+        "Name another folder, or pass --overwrite, which replaces a model's own files alone.",
+    )
+    ours = {SEAL, *sealed, *(parent.as_posix() for name in sealed for parent in Path(name).parents)}
+    if (present := _entries(folder)) and not sealed:
+        raise UserError(f"{folder} exists and is not a saved model, so it is left alone. {advice}")
+    for name in sorted(present):
+        if name in sealed and checksum(folder / name) != sealed[name]:
+            raise UserError(f"{folder / name} has been edited since the model was saved. {advice}")
+        # A model that has nothing to save leaves an empty folder.
+        if name not in ours and name != LEARNED:
+            raise UserError(f"{folder} holds {name}, which is no part of its model. {advice}")
+
+
+def _sealed(folder: Path) -> dict[str, str]:
+    """The checksums of the model's files that are there, if there is a model."""
+    with suppress(OSError, UserError):
+        present = _files(folder)
+        return {name: each for name, each in _read_seal(folder).sha256.items() if name in present}
+    return {}
+
+
+@contextmanager
+def _locked(folder: Path, kind: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        with suppress(OSError):  # there is no such folder, or its disk has no locks
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+            fcntl.flock(handle, kind)
+        yield
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Or none of them."""
+    with ExitStack() as undo:
+        for origin, target in moves:
+            undo.callback(origin.rename(target).rename, origin)
+        undo.pop_all()
 
 
 def _seal(draft: Path) -> None:
-    seal = _Seal(format=FORMAT_VERSION, sha256={name: _checksum(draft / name) for name in sorted(_files(draft))})
+    seal = _Seal(format=FORMAT_VERSION, sha256={name: checksum(draft / name) for name in sorted(_files(draft))})
     (draft / SEAL).write_text(seal.model_dump_json(indent=2), encoding="utf-8")
     for name in _files(draft):
         shutil.copymode(draft / SEAL, draft / name)  # safetensors leaves its files unreadable to other users
@@ -103,10 +161,11 @@ def _read_seal(folder: Path) -> _Seal:
 
 
 def _files(folder: Path) -> set[str]:
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file() or path.is_symlink())
+    return {name for name in _entries(folder) if not (folder / name).is_dir()}
+
+
+def _entries(folder: Path) -> set[str]:
+    """All files and folders within it, but for litter and drafts."""
+    tops = [top for top in folder.glob("*") if not top.name.startswith(SCRATCH_PREFIX)]
+    paths = (path.relative_to(folder) for top in tops for path in (top, *top.rglob("*")))
     return {path.as_posix() for path in paths if _LITTER.isdisjoint(path.parts)}
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -1,18 +1,18 @@
 """Scoring a file of predictions against gold labels, joined on id."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.arrays import positions_in
-from rumorray.data.claim_datasets import SUBTASKS
-from rumorray.data.importing.layout import list_columns
-from rumorray.data.importing.stream import Layout, Source, read_batches, source_name
+from rumorray.data.importing.cells import Reject
+from rumorray.data.importing.formats import Source
+from rumorray.data.importing.layout import Layout, list_columns
+from rumorray.data.importing.rows import WRITTEN_ID, Rows
 from rumorray.data.importing.values import are_rounded, unescape_formulas
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, SOURCE, STRING, FeatureType
 from rumorray.errors import UserError, unknown
@@ -22,56 +22,40 @@ from rumorray.wording import some
 log = logging.getLogger(__name__)
 
 _BINARY = {"0", "1"}
-_SUBMISSION = {"id": "tweet_id", "label": "class_label"}
-_SUBTASK = re.compile(r"(?:subtask|ct22[_-](?:[a-z]+[_-])?)(1[abc])(?![a-z0-9])")
-
-
-class _OtherColumnsError(UserError):
-    pass
 
 
 class _PredictionsLayout(Layout):
-    def missing_columns(self, header: Sequence[str], source: str) -> UserError:
+    def missing_header(self, cells: Sequence[str], source: str) -> UserError:
         wanted = "the columns id and label, or tweet_id and class_label"
-        return _OtherColumnsError(f"{source} should have {wanted}. It has: {list_columns(header)}.")
+        return UserError(f"{source} should have {wanted}. It has: {list_columns(cells)}.")
 
 
-def read_gold(source: Source, columns: Mapping[str, str], sheet: str | None) -> pa.Table:
+def read_gold(source: Source, columns: Mapping[str, str], **spelling: Any) -> pa.Table:
     """Each post's `id`, and each source's `label`. A table without ids gets those that `predict` gave it."""
     unread = dict.fromkeys(("time", "split", "publisher"), "")
-    return _read_labels(source, Layout(unread | dict(columns), needs=("label",), sheet=sheet))
+    rows = Rows(source, Layout(unread | dict(columns), needs=("label",), **spelling), _refuse)
+    rows.check_labels_are_true()
+    return _read_labels(rows)
 
 
 def read_predictions(source: Source, asked: Sequence[str], positive: str | None) -> pa.Table:
     """Each post's `id` and `label`, and the positive label's `probability` if a metric ranks by it."""
-    unread, needs = dict.fromkeys(set(POSTS.names) - _SUBMISSION.keys(), ""), tuple(_SUBMISSION)
+    needs = ("id", "label")
+    unread = dict.fromkeys(set(POSTS.names) - set(needs), "")
     ranks = any(isinstance(metrics.find(name), metrics.RankingMetric) for name in asked)
     column = f"p_{positive or 1}"
     numbers: dict[str, FeatureType] = {column: "number"} if ranks else {}
-    # Our own names come first, since a `class_label` beside them would be a kept gold column.
-    try:
-        predictions = _read_labels(source, _PredictionsLayout(unread, numbers, needs=needs))
-    except _OtherColumnsError:
-        predictions = _read_labels(source, _PredictionsLayout(unread | _SUBMISSION, numbers, needs=needs))
+    predictions = _read_labels(Rows(source, _PredictionsLayout(unread, numbers, needs=needs), _refuse))
     columns = {name: unescape_formulas(predictions[name].combine_chunks()) for name in needs}
     return pa.table(columns | ({"probability": predictions[FEATURE_PREFIX + column]} if ranks else {}))
 
 
-def official_metric(*sources: Source) -> str | None:
-    """That of the CheckThat! subtask which the files are named after."""
-    names = [Path(source_name(source)).name.lower() for source in sources]
-    subtasks = sorted({found[1] for name in names if (found := _SUBTASK.search(name))})
-    if len(subtasks) > 1:
-        raise UserError(f"The files are named after different subtasks: {' and '.join(subtasks).upper()}.")
-    return SUBTASKS[subtasks[0]].metric if subtasks else None
-
-
 def grade(
-    gold: pa.Table, predictions: pa.Table, positive: str | None, asked: Sequence[str], *, is_submission: bool
+    gold: pa.Table, predictions: pa.Table, positive: str | None, asked: Sequence[str], official: str | None
 ) -> tuple[dict[str, float], int]:
     """The scores, and the number of posts in them. A gold post with a blank label may be predicted or not."""
     posts = _joined(gold, predictions)
-    _check_labels(posts, is_submission=is_submission)
+    _check_labels(posts, is_submission=official is not None)
     labels = sorted({*posts["label"].unique().to_pylist(), *posts["predicted"].unique().to_pylist()})
     if positive is None and set(labels) == _BINARY:
         positive = "1"
@@ -86,7 +70,7 @@ def grade(
             raise UserError(f"To rank the posts, each prediction needs its p_{positive}, as `predict` writes it.")
         probabilities = np.broadcast_to(posts["probability"].to_numpy()[:, None], probabilities.shape)
     targets, predicted = (positions_in(posts[name], pa.array(labels, STRING)) for name in ("label", "predicted"))
-    names = [name for name in (*metrics.USUAL, *asked) if metrics.applies(name, positive)]
+    names = [name for name in (*metrics.USUAL, *asked, official) if name and metrics.applies(name, positive)]
     return {name: metrics.find(name)(targets, predicted, probabilities, number) for name in names}, len(posts)
 
 
@@ -133,20 +117,21 @@ def _check_labels(posts: pa.Table, *, is_submission: bool) -> None:
         )
 
 
-def _read_labels(source: Source, layout: Layout) -> pa.Table:
-    tables = []
-    for batch in read_batches(source, layout):
-        if len(batch.posts) and batch.found.isdisjoint({"id", "text"}):
-            raise UserError(
-                f"{source_name(source)} has no column 'id', nor the 'text' from which `predict` makes ids. "
-                "Name one with --column id=NAME or --column text=NAME."
-            )
-        for reject in batch.rejects:
-            raise UserError(f"{source_name(source)}, row {reject.row} {reject.reason}.")
-        labels = pc.if_else(pc.equal(batch.posts["kind"], SOURCE), batch.posts["label"], None)
-        numbers = [FEATURE_PREFIX + name for name in layout.features]
-        tables.append(batch.posts.select(["id", *numbers]).append_column("label", labels))
-    return pa.concat_tables(tables)
+def _read_labels(rows: Rows) -> pa.Table:
+    numbers = [FEATURE_PREFIX + name for name in rows.layout.features]
+    posts = pa.concat_tables(block.select([WRITTEN_ID, "kind", "label", *numbers]) for block in rows)
+    if len(posts) and rows.found.isdisjoint({"id", "text"}):
+        raise UserError(
+            f"{rows.name} has no column 'id', nor the 'text' from which `predict` makes ids. "
+            "Name one with --column id=NAME or --column text=NAME."
+        )
+    labels = pc.if_else(pc.equal(posts["kind"], SOURCE), posts["label"], None)
+    return pa.table({"id": posts[WRITTEN_ID], "label": labels} | {name: posts[name] for name in numbers})
+
+
+def _refuse(rejects: list[Reject]) -> None:
+    for reject in rejects:
+        raise UserError(f"{reject.file}, row {reject.row} {reject.reason}.")
 
 
 def _repeated(ids: pa.ChunkedArray) -> pa.Array:

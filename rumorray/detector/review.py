@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.arrays import Floats, offsets_of
+from rumorray.data.importing.rows import WRITTEN_ID
 from rumorray.data.rumor_datasets import LABELS as RUMOR_LABELS
 from rumorray.data.schema import STRING
-from rumorray.detector.feed import WRITTEN_ID
 from rumorray.errors import UserError, unknown
 from rumorray.models.contract import Task
 

@@ -1,7 +1,8 @@
 """A fitted model with all that it needs to label threads, and how it is written to a folder and read back."""
 
+import json
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +12,11 @@ import pyarrow.compute as pc
 from pydantic import TypeAdapter, ValidationError
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.schema import FEATURE_PREFIX, POSTS, SOURCE, STRING
+from rumorray.data.importing.values import respelt
+from rumorray.data.schema import SOURCE, STRING, only_posts, with_columns
 from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import zero_filled
-from rumorray.detector.folder import check_folder, damaged
+from rumorray.detector.folder import LEARNED, check_folder, damaged
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.reference import Reference
 from rumorray.errors import UserError, memory_shortage
@@ -23,11 +25,13 @@ from rumorray.evaluation.threshold import decide
 from rumorray.models import own_code
 from rumorray.models.contract import Model
 from rumorray.models.registry import find_spec, model_class
+from rumorray.models.spec import ModelSpec
+from rumorray.training.device import device_of
 
 log = logging.getLogger(__name__)
 
-_MANIFEST, _FAMILIARITY, _LEARNED, _CODE = "model.json", "familiarity.json", "learned", "code"
-_REFERENCE = "reference.json"  # which format 1 lacks
+_MANIFEST, _FAMILIARITY, _CODE = "model.json", "familiarity.json", "code"
+_REFERENCE, _SPELLINGS = "reference.json", "spellings.json"  # which format 1 lacks
 _CHECKED_THREADS = 16
 
 
@@ -36,13 +40,16 @@ class SavedModel:
     manifest: Manifest
     model: Model[Any]
     familiarity: Familiarity
+    spellings: dict[str, pa.Array] = field(default_factory=dict)  # the training data's events and publishers
 
     def write(self, folder: Path, train: Corpus, device: str) -> None:
         """Then read it back: a folder that does not give the model again must not replace one that does."""
         (folder / _MANIFEST).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
         (folder / _FAMILIARITY).write_bytes(TypeAdapter(Familiarity).dump_json(self.familiarity))
-        (folder / _LEARNED).mkdir()
-        self.model.save(folder / _LEARNED)
+        if "publisher" in self.manifest.needed_columns or ":" in self.manifest.model:  # else no name is shared
+            (folder / _SPELLINGS).write_text(json.dumps(_capitalised(train)), encoding="utf-8")
+        (folder / LEARNED).mkdir()
+        self.model.save(folder / LEARNED)
         sample = train.take(np.linspace(0, len(train) - 1, min(_CHECKED_THREADS, len(train)), dtype=int))
         sample = replace(sample, posts=zero_filled(sample.posts)).unlabelled()  # so few may all lack a feature
         before, after = self.model, self.read(folder, self.manifest, device).model
@@ -56,10 +63,14 @@ class SavedModel:
             (folder / _REFERENCE).write_bytes(TypeAdapter(Reference).dump_json(reference))
 
     @classmethod
+    def load(cls, folder: Path, manifest: Manifest, gpu: bool | None) -> Self:
+        """With None, on a GPU if there is one and the model gains from it."""
+        return cls.read(folder, manifest, device_of(gpu, _spec_of(folder, manifest).resources.gpus))
+
+    @classmethod
     def read(cls, folder: Path, manifest: Manifest, device: str = "cpu") -> Self:
         """This runs the code that the manifest names, so it must be one that `trusted_manifest` gave."""
-        within = manifest.model.startswith(f"{_CODE}/")
-        spec = find_spec(f"{folder.resolve()}/{manifest.model}" if within else manifest.model)
+        spec = _spec_of(folder, manifest)
         if manifest.revision > spec.revision:
             newer = f"revision {manifest.revision} of {manifest.model}"
             raise UserError(f"{folder} holds {newer}, and this rumorray has revision {spec.revision}. Upgrade it.")
@@ -67,20 +78,22 @@ class SavedModel:
         changed = f"The code of {manifest.model} or its libraries is not what saved {folder}"
         remedy = f"Use the versions in its {_MANIFEST}, or train it again."
         try:
-            model.load(folder / _LEARNED, device)
+            model.load(folder / LEARNED, device)
         except (RuntimeError, ValueError, LookupError) as error:
             raise UserError(memory_shortage(error) or f"{changed}: {' '.join(str(error).split())} {remedy}") from error
         file = folder / _REFERENCE
         if file.exists() and not TypeAdapter(Reference).validate_json(file.read_bytes()).holds_for(model, manifest):
             raise UserError(f"{changed}: it predicts otherwise than it did. {remedy}")
-        return cls(manifest, model, TypeAdapter(Familiarity).validate_json((folder / _FAMILIARITY).read_bytes()))
+        familiarity = TypeAdapter(Familiarity).validate_json((folder / _FAMILIARITY).read_bytes())
+        spellings = json.loads((folder / _SPELLINGS).read_bytes()) if (folder / _SPELLINGS).exists() else {}
+        return cls(manifest, model, familiarity, {name: pa.array(each, STRING) for name, each in spellings.items()})
 
     def label(self, piece: pa.Table) -> pa.Table:
         """The sources of some whole threads, with `label`, each `p_LABEL`, `thread_rows` and `unfamiliar`."""
         task = self.model.task
-        # The model sees none of the columns that only pass through.
-        visible = [name for name in piece.column_names if name in POSTS.names or name.startswith(FEATURE_PREFIX)]
-        threads = Corpus.from_posts(piece.select(visible), task.labels).unlabelled()
+        # As in an import, names that differ only in case are one.
+        names = {name: respelt(piece[name], usual) for name, usual in self.spellings.items()}
+        threads = Corpus(with_columns(only_posts(piece), **names), task.labels).unlabelled()
         probabilities = checked_probabilities(self.model, threads)
         labels = pa.array(task.labels, STRING).take(decide(probabilities, task, self.manifest.threshold))
         sources = piece.filter(pc.field("kind") == SOURCE)
@@ -89,6 +102,17 @@ class SavedModel:
             | {"label": labels, "thread_rows": threads.sizes, "unfamiliar": self.familiarity.unfamiliar(threads)}
             | dict(zip(self.manifest.probability_columns, probabilities.T, strict=True))
         )
+
+
+def _spec_of(folder: Path, manifest: Manifest) -> ModelSpec:
+    within = manifest.model.startswith(f"{_CODE}/")
+    return find_spec(f"{folder.resolve()}/{manifest.model}" if within else manifest.model)
+
+
+def _capitalised(train: Corpus) -> dict[str, list[str]]:
+    """The names that `respelt` would not find by their lower case."""
+    names = {name: train.posts[name].unique() for name in ("event", "publisher")}
+    return {name: each.filter(pc.not_equal(each, pc.utf8_lower(each))).to_pylist() for name, each in names.items()}
 
 
 def trusted_manifest(folder: Path, *, trust_code: bool) -> Manifest:

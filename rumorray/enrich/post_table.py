@@ -9,19 +9,22 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.data.arrays import Mask
 from rumorray.data.catalog import CATALOG, obtain
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, dataset_file, describe, read_corpus, save_dataset, stored_names
-from rumorray.data.importing.export import SUFFIXES, ExportNote, export_table, write_table
-from rumorray.data.importing.features import survey
-from rumorray.data.importing.formats import Source, read_cells, source_name
-from rumorray.data.importing.layout import EXPORT_COLUMN, Layout, name_key
-from rumorray.data.importing.stream import read_batches
-from rumorray.data.schema import FEATURE_PREFIX, SOURCE, STRING, feature_types
+from rumorray.data.importing.cells import Reject
+from rumorray.data.importing.export import ExportNote
+from rumorray.data.importing.formats import Source, path_of
+from rumorray.data.importing.layout import EMBEDDED, Layout, name_key
+from rumorray.data.importing.rows import KEPT_PREFIX, WRITTEN_ID, Rows
+from rumorray.data.importing.writing import SUFFIXES, format_of, write_table
+from rumorray.data.schema import FEATURE_PREFIX, SOURCE, feature_types, only_posts, with_columns
 from rumorray.data.trees import nearest_marked
 from rumorray.errors import UserError
+from rumorray.output import Output
 from rumorray.storage import Location
 from rumorray.wording import some
 
@@ -56,25 +59,21 @@ class PostTable:
         others = {f"input_{name}" if name_key(name) in taken else name: each for name, each in self.others.items()}
         return pa.table({name: posts[name] for name in shown} | others | dict(added))
 
-    def destination(self, out: str | os.PathLike[str] | None, tag: str) -> Path | None:
+    def destination(self, out: str | os.PathLike[str] | None, command: str, tag: str, overwrite: bool) -> Output | None:
         """The file to write: `out`, or for a file `NAME.TAG.csv` beside it."""
+        if out is None and (file := self.file):
+            out = file.with_name(f"{file.stem}.{tag}{file.suffix if file.suffix.lower() in SUFFIXES else '.csv'}")
         if out is None:
-            return self.file and _beside(self.file, tag)
-        path = Path(out).expanduser()
-        if path.suffix.lower() not in SUFFIXES:
-            raise UserError(f"Cannot tell a format from the name {path}. End it in one of: {', '.join(SUFFIXES)}.")
-        if self.file and path.exists() and path.samefile(self.file):
-            raise UserError(f"{path} is the input, which is never overwritten. Give `--out` another name.")
-        return path
+            return None
+        format_of(Path(out))
+        return Output(out, command, overwrite, [self.file])
 
-    def write(self, table: pa.Table, path: Path) -> None:
+    def write(self, table: pa.Table, output: Output) -> None:
         """As `data export` would, so that it imports with its features."""
-        note = self.note.model_copy(update={"features": feature_types(table)}).model_dump_json()
-        for place, field in enumerate(table.schema):
-            if pa.types.is_timestamp(field.type) and field.name != "time":
-                table = table.set_column(place, field.name, table[place].cast(STRING))
-        write_table(table.append_column(EXPORT_COLUMN, pa.array([note, *[None] * (len(table) - 1)], STRING)), path)
-        log.info("Wrote %s posts to %s", f"{len(table):,}", path)
+        table = self.note.model_copy(update={"features": feature_types(table)}).added_to(table)
+        with output.draft() as draft:
+            write_table(draft, table.schema, [table], format_of(output.path))
+        log.info("Wrote %s posts to %s", f"{len(table):,}", output.path)
 
     def save(self, posts: pa.Table, name: str, home: Location, **origin: str) -> None:
         """As a dataset like the one that they came from."""
@@ -115,8 +114,7 @@ def read_post_table(source: Source, layout: Layout, home: Location) -> PostTable
             raise UserError(f"{source} is a dataset, so it takes no `--column` or `--sheet`.")
         info = obtain(source, home)
         corpus = read_corpus(home, info)
-        note = ExportNote.parse(export_table(corpus, info)[EXPORT_COLUMN][0].as_py(), source)
-        return PostTable(source, corpus.posts, note, {}, dataset=info)
+        return PostTable(source, corpus.posts, ExportNote.of(corpus, info), {}, dataset=info)
     return _read_table(source, layout)
 
 
@@ -126,24 +124,18 @@ def _names_a_dataset(source: str, home: Location) -> bool:
 
 
 def _read_table(source: Source, layout: Layout) -> PostTable:
-    name = source_name(source)
-    features, note = survey(read_cells(source, layout), layout, {}, name)
-    layout = replace(layout, features=features)
-    batches = list(read_batches(source, replace(layout, keep=next(read_batches(source, layout)).unused)))
-    if rejects := [f"row {reject.row} {reject.reason}" for batch in batches for reject in batch.rejects]:
-        log.warning("Left out of %s: %s.", name, some(rejects))
-    if rounded := [f"{column} {value} in row {row}" for batch in batches for row, column, value in batch.rounded]:
-        log.warning("Rounded by a spreadsheet, so never looked up: %s. Save ids as text.", some(rounded))
-    posts, kept = (pa.concat_tables(getattr(batch, part) for batch in batches) for part in ("posts", "kept"))
-    if not len(posts):
-        raise UserError(f"{name} holds no posts.")
-    others = {column: kept[column].combine_chunks() for column in kept.column_names}
-    file = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    return PostTable(name, posts.combine_chunks(), note or ExportNote(), others, file=file)
-
-
-def _beside(file: Path, tag: str) -> Path:
-    path = file.with_name(f"{file.stem}.{tag}{file.suffix if file.suffix.lower() in SUFFIXES else '.csv'}")
-    if path.exists():
-        raise UserError(f"{path} exists already. Name it with `--out` to replace it, or name another file.")
-    return path
+    rejects: list[Reject] = []
+    rows = Rows(source, layout, rejects.extend)
+    note = rows.survey() or ExportNote(threads=0)  # so that an import completes it, as it would the table itself
+    rows.layout = replace(rows.layout, keep=list(rows.unused))
+    table = pa.concat_tables(rows).filter(~pc.field(EMBEDDED)).combine_chunks()
+    if rejects:
+        log.warning("Left out of %s: %s.", rows.name, some([f"row {each.row} {each.reason}" for each in rejects]))
+    if rows.rounded:
+        log.warning("Rounded by a spreadsheet, so never looked up: %s. Save ids as text.", some(rows.rounded))
+    if not len(table):
+        raise UserError(f"{rows.name} holds no posts.")
+    others = {name: table[KEPT_PREFIX + name].combine_chunks() for name in rows.layout.keep}
+    return PostTable(
+        rows.name, with_columns(only_posts(table), id=table[WRITTEN_ID]), note, others, file=path_of(source)
+    )

@@ -10,7 +10,7 @@ from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import default_split, scored_parts, split_obstacle
 from rumorray.enrich.augment import Augment, donors_of, prepare
-from rumorray.errors import UnavailableError
+from rumorray.errors import UnavailableError, UserError
 from rumorray.experiment.fits import DONOR, Cell, Score, Setup, as_json, fingerprint_of, short_name
 from rumorray.experiment.folds import DataChoice, drawn
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
@@ -21,6 +21,8 @@ from rumorray.models.spec import ModelSpec, Resources, Settings
 from rumorray.storage import Location
 
 T = TypeVar("T")
+
+MOST_RESULTS = 500_000  # a plan holds them all in memory
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,13 @@ def requests_of(job: Job, home: Location) -> list[Request]:
     names = dict.fromkeys(name for grid in job.grids for pair in grid.pairs for name in pair)
     expansion = _Expansion(home, specs, code, {name: obtain(name, home) for name in names})
     requests: dict[tuple[Cell, str], Request] = {}
+    results = 0
     for grid in job.grids:
         for request in expansion.requests(grid):
+            if (results := results + request.seeds) > MOST_RESULTS:
+                raise UserError(
+                    f"{job.name} asks for more than the limit of {MOST_RESULTS:,} results (cells times seeds)."
+                )
             key = request.cell, request.setup.fingerprint  # two files may have a class of one name
             if key not in requests or request.seeds > requests[key].seeds:
                 requests[key] = request

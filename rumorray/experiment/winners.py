@@ -1,34 +1,22 @@
 """The job file that `tune` ends with."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from rumorray.errors import UserError
 from rumorray.experiment.studies import Study
 from rumorray.experiment.trials import Trial
-from rumorray.storage import replacing, writing_to
 
-_HEADING = "# Written by `rumorray tune`: the settings with the best mean dev score. The next tuning overwrites it.\n"
-
-
-def check_replaceable(file: Path) -> None:
-    """Before hours are spent."""
-    if file.exists() and not file.read_bytes().startswith(_HEADING.encode()):
-        raise UserError(f"{file} exists and `tune` did not write it. Choose another file with --out.")
-    with writing_to(file):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=file.parent).close()
+_HEADING = "# Written by `rumorray tune`: the settings with the best mean dev score.\n"
 
 
-def write_job(file: Path, winners: Sequence[tuple[Study, Trial]]) -> None:
-    grids = [_grid(study, trial, file.resolve().parent) for study, trial in winners]
-    content = yaml.safe_dump(grids[0] if len(grids) == 1 else {"grids": grids}, sort_keys=False, allow_unicode=True)
-    with replacing(file) as draft:
-        draft.write_text(_HEADING + content, encoding="utf-8")
+def job_text(winners: Sequence[tuple[Study, Trial]], folder: Path) -> str:
+    """For a file in that folder."""
+    grids = [_grid(study, trial, folder) for study, trial in winners]
+    content = grids[0] if len(grids) == 1 else {"grids": grids}
+    return _HEADING + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 
 
 def _grid(study: Study, trial: Trial, folder: Path) -> dict[str, Any]:

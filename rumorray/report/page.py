@@ -10,35 +10,32 @@ from typing import Any
 import jinja2
 
 from rumorray.errors import UserError
+from rumorray.output import Output, own_files
 from rumorray.report import charts
 from rumorray.report.content import Chart, Section, Table
 from rumorray.report.formats import column_kinds, latex_float, render, text_rows
-from rumorray.storage import replacing
 
-_SIGNATURE = b'<meta name="generator" content="rumorray">'
-_OWN_FILE = re.compile(rb'href="((?:figures|tables)/[a-z0-9-]+\.[a-z]+)"')
+_COMMAND, _PAGE, _FOLDERS = "report", "index.html", ("figures", "tables")
 _LONGEST_NAME = 120
 _HEADING_WIDTH = 13
 
 
-def earlier_files(folder: Path) -> set[str]:
-    """Those of the report that is in the folder. Any other page there is the user's, and is never replaced."""
+def check_folder(folder: Path, overwrite: bool) -> None:
+    """As far as can be told before the work, which decides the other files' names."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give --out a folder.")
-    page = folder / "index.html"
-    content = page.read_bytes() if page.exists() else _SIGNATURE
-    if _SIGNATURE not in content:
-        raise UserError(f"{page} is not a rumorray report. Move it, or give --out another folder.")
-    return {path.decode() for path in _OWN_FILE.findall(content)}
+    Output(folder / _PAGE, _COMMAND, overwrite)
 
 
 def exhibits_of(sections: Sequence[Section]) -> list[Table | Chart]:
     return [exhibit for section in sections for block in section.blocks for exhibit in (*block.exhibits, *block.more)]
 
 
-def write_page(folder: Path, sections: Sequence[Section], advance: Callable[[int], None], **heading: Any) -> Path:
-    """Files of an earlier report that this one lacks are removed, so that no old figure passes for a new one."""
-    outdated, files, views = earlier_files(folder), dict[str, bytes](), {}
+def write_page(
+    folder: Path, sections: Sequence[Section], advance: Callable[[int], None], overwrite: bool, **heading: Any
+) -> Path:
+    """Unedited files of an earlier report that this one lacks go, so that no old figure passes for a new one."""
+    files, views = dict[str, bytes](), {}
     for exhibit, path in _paths(exhibits_of(sections)).items():
         own, view = _chart(exhibit) if isinstance(exhibit, Chart) else _table(exhibit, path)
         files |= {f"{path}.{suffix}": content for suffix, content in own.items()}
@@ -54,12 +51,14 @@ def write_page(folder: Path, sections: Sequence[Section], advance: Callable[[int
     templates.filters["slug"] = _slug
     shown = [section for section in sections if section.blocks]
     page = templates.get_template("page.html").render(sections=shown, views=views, **heading)
-    for path, content in (files | {"index.html": page.encode()}).items():
-        with replacing(folder / path) as draft:
-            draft.write_bytes(content)
-    for path in outdated - files.keys():
-        (folder / path).unlink(missing_ok=True)
-    return folder / "index.html"
+    files[_PAGE] = page.encode()
+    outputs = {Output(folder / path, _COMMAND, overwrite): content for path, content in files.items()}  # all or none
+    for output, content in outputs.items():
+        output.write(content)
+    for earlier in (earlier for name in _FOLDERS for earlier in own_files(folder / name, _COMMAND)):
+        if earlier.path.relative_to(folder).as_posix() not in files:
+            earlier.remove()
+    return folder / _PAGE
 
 
 def _chart(chart: Chart) -> tuple[dict[str, bytes], dict[str, Any]]:

@@ -17,9 +17,10 @@ import rumorray
 from rumorray import UserError
 from rumorray.cli import main
 from rumorray.data.dataset import stored_names
-from rumorray.data.importing.stream import read_batches
+from rumorray.data.importing import threads
+from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.rows import Rows
 from rumorray.data.readers import archives
-from rumorray.detector import threads
 from tests.helpers import corpus_of, store_dataset
 
 TABLE = "id,text,label\n" + "".join(f'{number},"post, {number}",{"ab"[number % 2]}\n' for number in range(12))
@@ -68,7 +69,7 @@ def test_a_broken_table(refusal, home, suffix, fault):
 def test_no_cut_in_a_table_gives_a_post_that_it_did_not_have(tmp_path_factory, end):
     file = tmp_path_factory.mktemp("cut") / "posts.csv"
     file.write_text(TABLE[:end])
-    texts = [text for batch in read_batches(file) for text in batch.posts["text"].to_pylist()]
+    texts = [text for posts in Rows(file, Layout(), list) for text in posts["text"].to_pylist()]
     assert texts == [f"post, {number}" for number in range(len(texts))]
 
 
@@ -158,7 +159,7 @@ def test_a_bad_job(refusal, job, cause):
     [
         ("data export demo --out posts.csv/out.csv", "Cannot write posts.csv/out.csv. A folder on the way is a file"),
         ("data export demo --out folder.csv", "Cannot write folder.csv. It is a folder"),
-        ("train --dataset demo --model majority --out posts.csv/model", "posts.csv/model. Not a directory"),
+        ("train --dataset demo --model majority --out posts.csv/model", "posts.csv/model. A folder on the"),
         ("train --dataset posts.csv --out model", "rumorray data import posts.csv"),
         ("train --dataset demo --out model --seed -1", "The seed is -1"),
         ("tune demo --out posts.csv/tuned.yaml", "Cannot write posts.csv/tuned.yaml"),
@@ -201,7 +202,7 @@ def test_a_label_that_only_the_test_part_has(tmp_path, caplog):
         (lambda: rumorray.predict("model", "in.csv", "out.csv", format="xls"), "Unknown format"),
         (lambda: rumorray.import_dataset("in.csv", "mine", metric="auc"), "Unknown metric"),
         (lambda: rumorray.import_dataset("in.csv", "mine", date_order="ymd"), "Unknown date order"),
-        (lambda: rumorray.import_dataset(["a post"], "mine"), "a pandas frame, not a list"),
+        (lambda: rumorray.import_dataset({"text": "a post"}, "mine"), "a pandas frame, not a dict"),
     ],
 )
 def test_a_bad_argument_in_python(call, cause):

@@ -13,7 +13,6 @@ import pytest
 import rumorray
 from rumorray import UserError
 from rumorray.data.schema import with_columns
-from rumorray.detector import threads
 from tests.helpers import command, ids, store_dataset
 from tests.tiny_encoders import tiny_encoder
 
@@ -33,7 +32,7 @@ def rows_of(file):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(threads.Threads.__init__, "__defaults__", (400,))
+    monkeypatch.setattr("rumorray.detector.feed.PIECE_ROWS", 400)
 
 
 def test_a_shuffled_feed_in_pieces_gives_what_the_model_gives_whole_threads(saved, demo, feed, small_pieces):
@@ -73,7 +72,7 @@ def test_bad_rows_are_set_aside_and_orphans_are_scored(tmp_path, saved):
     tally = rumorray.predict(saved, tmp_path / "in.csv", tmp_path / "out.csv")
     assert [row["id"] for row in rows_of(tmp_path / "out.csv")] == ["a", "b", "i"]
     assert (tally.rows, tally.scored, tally.orphans, tally.rejected) == (10, 3, 1, 6)
-    reasons = {"5": "no text", "6": "yesterday", "7": "earlier row", "8": "circle", "9": "circle", "10": "5 cells"}
+    reasons = {"5": "no text", "6": "yesterday", "7": "same id as row 2", "8": "circle", "9": "circle", "10": "5 cells"}
     rejects = rows_of(tmp_path / "out.rejects.csv")
     assert [reject["row"] for reject in rejects] == list(reasons)
     assert all(reasons[reject["row"]] in reject["reason"] for reject in rejects)
@@ -113,7 +112,7 @@ def test_nothing_is_lost_to_the_output(tmp_path, saved):
         with pytest.raises(UserError, match="Give --out"):
             rumorray.predict(model, posts, tmp_path / out, format="csv")
     with pytest.raises(UserError, match="row 1 has no text"):
-        rumorray.predict(model, pd.DataFrame({"id": ["a"], "text": [""]}), tmp_path / "earlier.csv")
+        rumorray.predict(model, pd.DataFrame({"id": ["a"], "text": [""]}), tmp_path / "earlier.csv", overwrite=True)
     assert {file: file.read_bytes() for file in tmp_path.rglob("*.*")} == before
 
 
@@ -233,3 +232,13 @@ def test_features_are_judged_over_the_whole_feed(tmp_path, demo, small_pieces):
     with pytest.raises(UserError, match=r"lack features.*verified.*--zero-fill"):
         detector.predict(posts[598:])
     assert detector.predict(posts[["text"]][:1], zero_fill=True)["p_false"][0] == pytest.approx(chances[-1], abs=1e-5)
+
+
+def test_a_publisher_is_the_same_in_any_case_as_in_an_import(tmp_path, feed):
+    rumorray.import_dataset(feed.assign(publisher=feed["publisher"].str.upper()), "mine")
+    rumorray.train("mine", "meantext-psa-sum", out=tmp_path / "model", settings={"epochs": 2})
+    name = feed["publisher"][feed["kind"] == "source"].mode()[0]
+    posts = pd.DataFrame({"text": "the moon", "publisher": [name.upper(), name.lower(), name.title(), "stranger"]})
+    *known, unknown = rumorray.load(tmp_path / "model").predict(posts)["p_false"]
+    assert known == pytest.approx([known[0]] * 3, abs=1e-6)
+    assert known[0] != pytest.approx(unknown, abs=1e-5)

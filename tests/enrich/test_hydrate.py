@@ -238,7 +238,9 @@ def test_no_file_is_overwritten_unasked(x, tmp_path):
     file = tmp_path / "ids.csv"
     posts(1).to_csv(file, index=False)
     rumorray.hydrate(str(file))
-    assert Path(tmp_path, "ids.hydrated.csv").exists()
-    for options, cause in (({}, "exists already"), ({"out": file}, "is the input"), ({"out": "a.doc"}, "format")):
+    rumorray.hydrate(str(file))
+    with Path(tmp_path, "ids.hydrated.csv").open("a") as hydrated:
+        hydrated.write("a note")
+    for options, cause in (({}, "has been edited"), ({"out": file}, "is an input"), ({"out": "a.doc"}, "format")):
         with pytest.raises(UserError, match=cause):
             rumorray.hydrate(file, **options)

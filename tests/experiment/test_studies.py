@@ -7,8 +7,7 @@ from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import Bounds, load_job
 from rumorray.experiment.studies import studies_of
 from rumorray.experiment.trials import Trial, is_poor, winner
-from rumorray.experiment.winners import check_replaceable
-from rumorray.experiment.winners import write_job as write_winners
+from rumorray.experiment.winners import job_text
 from rumorray.storage import VERSION_KEY
 from tests.evaluation.test_rules import with_published_split
 from tests.helpers import store_dataset, write_job
@@ -104,10 +103,9 @@ def test_stored_trials_return_in_order_and_a_newer_format_is_refused(tmp_path, h
 def test_the_winning_job_runs_each_cell_with_its_own_winner(tmp_path, home):
     found = studies(tmp_path, home, splits=["event", "mixed"], deadlines=["10%"], split_seed=4, trials=5)
     file = tmp_path / "tuned.yaml"
-    write_winners(file, [(study, trial(0.5, epochs=epochs)) for epochs, study in enumerate(found, start=1)])
+    file.write_text(
+        job_text([(study, trial(0.5, epochs=epochs)) for epochs, study in enumerate(found, start=1)], tmp_path)
+    )
     cells = [request.cell for request in requests_of(load_job(file), home)]
     assert [(cell.split, cell.overrides) for cell in cells] == [("event", '{"epochs": 1}'), ("mixed", '{"epochs": 2}')]
     assert {(cell.model, cell.deadline, cell.split_seed) for cell in cells} == {("meantext-tuned", "10%", 4)}
-    check_replaceable(file)
-    with pytest.raises(UserError, match="did not write it"):
-        check_replaceable(tmp_path / "job.yaml")

@@ -123,7 +123,7 @@ def test_the_command_never_replaces_another_page(tmp_path):
     (tmp_path / "index.html").write_text("<p>My site")
     done = command("report", "--out", tmp_path)
     assert (done.returncode, (tmp_path / "index.html").read_text()) == (2, "<p>My site")
-    assert "not a rumorray report" in done.stderr
+    assert "did not write it" in done.stderr
 
 
 @pytest.fixture

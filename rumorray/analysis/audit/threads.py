@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import Floats, Ints, group_codes
 from rumorray.data.corpus import NO_TIME, Corpus
 from rumorray.data.dataset import DatasetInfo
+from rumorray.data.importing.values import tweet_ids
 from rumorray.data.readers.tweets import tweet_time
 from rumorray.data.similar import duplicate_groups
 
@@ -64,7 +65,8 @@ class ThreadTable:
         times = self.corpus.times[self.corpus.starts]
         if (times != NO_TIME).any():
             return np.where(times == NO_TIME, np.nan, times)
-        return np.array([tweet_time(name) for name in self.corpus.source_column("id").to_pylist()], dtype=np.float64)
+        ids = tweet_ids(self.corpus.source_column("id"), self.corpus.source_column("time"))
+        return np.array([tweet_time(name) for name in ids.fill_null("").to_pylist()], dtype=np.float64)
 
     def _hours(self) -> Floats:
         """From each source to its last reaction, or NaN if no reaction has a time."""

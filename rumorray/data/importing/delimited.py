@@ -1,202 +1,125 @@
-"""CSV and TSV, with any of the usual separators, with or without quoting."""
+"""CSV and TSV, with any of the usual separators, with or without quoting.
+
+Python's parser reads them, since Arrow's reads on through a stray quotation mark and swallows the rows after it.
+"""
 
 import csv
-import io
-import re
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from rumorray.data.importing.cells import (
-    BLOCK_ROWS,
-    MOST_LINE_CHARACTERS,
-    MOST_TITLE_ROWS,
-    NOT_UTF8,
-    TOO_LONG,
-    Cells,
-    Reject,
-)
-from rumorray.data.importing.layout import Layout
-from rumorray.data.importing.strict_csv import parse_strictly
+from rumorray.data.importing.cells import MOST_TITLE_ROWS, Cells, Reject, blocks
+from rumorray.data.importing.layout import Layout, numbered_columns
+from rumorray.data.importing.text import MOST_LINE_CHARACTERS, not_text
 from rumorray.data.schema import STRING
-from rumorray.errors import UserError
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = "\t,;|"
 _NO_DELIMITER = "\x1f"  # in a table of one column, a comma is part of the text
-_MOST_LINES_IN_CELL = 1_000  # a longer one at the end of a block is only read more slowly
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_CUT = "stops midway, so the file may have been cut off; if it was not, add a line end"
 
-Record = tuple[int, list[str]]
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a text file, which may be compressed. Bytes that are not UTF-8 stay, for `is_undecoded`."""
-    with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-        for number, line in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS + 1), ""), start=1):
-            if len(line) > MOST_LINE_CHARACTERS:
-                raise UserError(f"{path}, line {number} {TOO_LONG}.")
-            yield line
+Record = Sequence[str]
 
 
-def is_undecoded(text: str) -> bool:
-    return not text.isascii() and bool(_UNDECODED.search(text))
-
-
-def read_delimited(path: Path, layout: Layout) -> Iterator[Cells]:
+def read_delimited(path: Path, all_lines: Iterable[str], layout: Layout) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_CHARACTERS))
-    lines = read_lines(path)
-    head = list(islice(lines, MOST_TITLE_ROWS))
-    place, delimiter, header = _find_header(head, layout, path)
-    rest = _Lines(lines, deque(head[place + 1 :]))
+    rest = blocks(all_lines, len)
+    lines = next(rest)
+    row, delimiter, header = _find_header(lines[:MOST_TITLE_ROWS], layout, path)
+    width, text_place = len(header), layout.find("text", header, str(path))
     # Where the header shows no quoting, tabs suggest a file that has none at all.
-    may_be_unquoted = delimiter == "\t" and not head[place].startswith('"')
-    records = _records(rest, delimiter, len(header), may_be_unquoted)
-    row = place + 2
-    while True:
-        taken = rest.take_rows()
-        if columns := parse_strictly("".join(taken), delimiter, len(header), line_breaks=not may_be_unquoted):
-            cells = Cells(header, columns, row + np.arange(len(columns[0])), spreadsheet=True)
-        else:
-            rest.give_back(taken)
-            block = list(enumerate(islice(records, BLOCK_ROWS), start=row))
-            at_end = bool(block) and rest.ends_midway and not rest.returned
-            is_cut = at_end and (rest.ends_in_quotes or _alone_is_short(block, len(header)))
-            cells = _cells(header, block, delimiter, layout.find("text", header, str(path)), is_cut)
-        yield cells
-        row += len(cells.rows) + len(cells.rejects)
-        if len(taken) < BLOCK_ROWS and not rest.returned:
-            return
+    may_be_unquoted = delimiter == "\t" and not (row and lines[row - 1].startswith('"'))
+    del lines[:row]
+    for following in chain(rest, [[]]):
+        may_be_cut = bool(lines) and not lines[-1].endswith(("\n", "\r"))
+        records, unread, ends_in_quotes = _parse(lines, delimiter, width, may_be_unquoted, is_last=not following)
+        uneven = [place for place, cells in enumerate(records) if len(cells) != width]
+        short = [place for place in uneven if len(records[place]) < width and any(map(str.strip, records[place]))]
+        faults = _fit(records, uneven, width, text_place)
+        if may_be_cut and (ends_in_quotes or (short == [len(records) - 1] and len(records) > 1)):
+            faults[len(records) - 1] = _CUT
+        rejects = [Reject(row + 1 + place, fault, delimiter.join(records[place])) for place, fault in faults.items()]
+        good = np.delete(np.arange(len(records)), list(faults))
+        flat = pa.array(list(chain.from_iterable([records[place] for place in good] if faults else records)), STRING)
+        columns = [flat.take(np.arange(place, len(flat), width)) for place in range(width)]
+        yield Cells(header, columns, row + 1 + good, rejects, spreadsheet=True)
+        row, lines = row + len(records), unread + following
 
 
-@dataclass
-class _Lines:
-    """Lines that can be given back, to be read another way."""
-
-    unread: Iterator[str]
-    returned: deque[str]
-    ends_midway: bool = False  # whether the latest line has no line end, which only the file's last can lack
-    ends_in_quotes: bool = False
-
-    def next(self) -> str:
-        if line := self.returned.popleft() if self.returned else next(self.unread, ""):
-            self.ends_midway = not line.endswith(("\n", "\r"))
-        return line
-
-    def give_back(self, lines: list[str]) -> None:
-        self.returned.extendleft(reversed(lines))
-
-    def take_rows(self) -> list[str]:
-        """A block of lines that, if quotation marks are in pairs, does not end inside a cell."""
-        lines = [self.returned.popleft() for _ in range(min(len(self.returned), BLOCK_ROWS))]
-        lines += islice(self.unread, BLOCK_ROWS - len(lines))
-        marks = "".join(lines).count('"')
-        while marks % 2 and len(lines) < BLOCK_ROWS + _MOST_LINES_IN_CELL and (line := self.next()):
-            lines.append(line)
-            marks += line.count('"')
-        return lines
-
-
-def _find_header(head: list[str], layout: Layout, path: Path) -> tuple[int, str, list[str]]:
-    """The first line that names the needed columns, and the separator that gives it the most."""
-    widest: list[str] = []
-    for place, line in enumerate(head):
+def _find_header(head: list[str], layout: Layout, path: Path) -> tuple[int, str, Record]:
+    """The number of the first line that names the needed columns, the separator that gives it the most, and those."""
+    if not layout.header:
+        tables = {each: [cells for cells in csv.reader(head, delimiter=each) if cells] or [[]] for each in _DELIMITERS}
+        usual = next((each for each, rows in tables.items() if np.mean([len(row) > 1 for row in rows]) > 0.9), None)
+        return 0, usual or _NO_DELIMITER, numbered_columns(max(map(len, tables[usual])) if usual else 1)
+    widest: Record = []
+    for number, line in enumerate(head, start=1):
         readings = [(each, next(csv.reader([line], delimiter=each, skipinitialspace=True))) for each in _DELIMITERS]
         readings.sort(key=lambda reading: -len(reading[1]))
         for delimiter, cells in readings:
             if layout.is_header(cells):
-                return place, delimiter if len(cells) > 1 else _NO_DELIMITER, cells
+                return number, delimiter if len(cells) > 1 else _NO_DELIMITER, cells
         if sum(map(bool, widest)) < 2:
             widest = readings[0][1] or widest
-    if not any(widest):
-        raise UserError(f"{path} is empty.")
-    if any(is_undecoded(line) or "\0" in line for line in head[:2]):
-        raise UserError(f"{path} {NOT_UTF8}.")
-    raise layout.missing_columns(widest, str(path))
+    raise not_text(path, layout.encoding) if "\0" in "".join(head[:2]) else layout.missing_header(widest, str(path))
 
 
-def _records(lines: _Lines, delimiter: str, width: int, may_be_unquoted: bool) -> Iterator[list[str]]:
-    """The cells of each row. Where quotation marks cannot be quoting, they are text, and the row is one line."""
-    taken: list[str] = []
+def _parse(
+    lines: list[str], delimiter: str, width: int, may_be_unquoted: bool, *, is_last: bool
+) -> tuple[list[Record], list[str], bool]:
+    """The records, the lines of one that goes on in the next block, and whether the file ends inside a cell.
 
-    def feed() -> Iterator[str]:
-        while line := lines.next():
-            taken.append(line)
-            yield line
-
-    while True:
+    Where quotation marks cannot be quoting, they are text, and the record is one line.
+    """
+    records: list[Record] = []
+    start, ends_in_quotes = 0, False
+    while start < len(lines):
+        first, unread = start, map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(unread, delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True):
+            for cells in reader:
+                end = first + reader.line_num
                 # Whole rows between two stray marks of an unquoted TSV look like one cell with line breaks.
-                if len(taken) > 1 and may_be_unquoted and _are_whole_rows(taken, width):
+                if (
+                    end > start + 1
+                    and may_be_unquoted
+                    and {line.count("\t") for line in lines[start:end]} == {width - 1}
+                ):
                     break
-                taken.clear()
-                yield cells
+                records.append(tuple(cells))  # the garbage collector would go over a list again and again
+                start = end
             else:
-                return
+                break
         except csv.Error as error:
-            if "end of data" in str(error):  # a cell was cut, unless a stray mark opened it and whole rows follow
-                is_whole = taken[-1].count(delimiter) == width - 1 and (may_be_unquoted or len(taken) > 1)
-                lines.ends_in_quotes |= not is_whole
-        first, *others = taken
-        taken.clear()
-        lines.give_back(others)
-        yield first.rstrip("\r\n").split(delimiter)
+            if "end of data" in str(error):
+                if not is_last:
+                    break
+                # A cell was cut, unless a stray mark opened it and whole rows follow.
+                is_whole = lines[-1].count(delimiter) == width - 1 and (may_be_unquoted or start < len(lines) - 1)
+                ends_in_quotes |= not is_whole
+        records.append(lines[start].rstrip("\r\n").split(delimiter))
+        start += 1
+    return records, lines[start:], ends_in_quotes
 
 
-def _are_whole_rows(lines: list[str], width: int) -> bool:
-    return all(line.count("\t") == width - 1 for line in lines)
-
-
-def _alone_is_short(block: list[Record], width: int) -> bool:
-    """Whether the last row lacks cells, where the others do not leave theirs out."""
-    short = [row for row, cells in block if 0 < len(cells) < width and any(map(str.strip, cells))]
-    return short == [block[-1][0]] and len(block) > 1
-
-
-def _cells(header: list[str], block: list[Record], delimiter: str, text_place: int | None, is_cut: bool) -> Cells:
-    faults = _shape_faults(block, len(header), text_place)
-    if is_cut:
-        faults[block[-1][0]] = "stops midway, so the file may have been cut off; if it was not, add a line end"
-
-    def columns_of(records: list[Record]) -> list[pa.Array]:
-        flat = pa.array(list(chain.from_iterable(cells for _, cells in records)), STRING)
-        return [flat.take(np.arange(place, len(flat), len(header))) for place in range(len(header))]
-
-    good = [record for record in block if record[0] not in faults] if faults else block
-    try:
-        columns = columns_of(good)
-    except UnicodeEncodeError:
-        faults |= {row: NOT_UTF8 for row, cells in good if any(map(is_undecoded, cells))}
-        good = [record for record in block if record[0] not in faults]
-        columns = columns_of(good)
-    rejects = [Reject(row, faults[row], delimiter.join(cells)) for row, cells in block if row in faults]
-    return Cells(header, columns, np.array([row for row, _ in good], dtype=np.int64), rejects, spreadsheet=True)
-
-
-def _shape_faults(block: list[Record], width: int, text_place: int | None) -> dict[int, str]:
-    """Fit each row to the header where only empty cells differ, and say what is wrong with the others."""
+def _fit(records: list[Record], uneven: list[int], width: int, text_place: int | None) -> dict[int, str]:
+    """Fit each record to the header where only empty cells differ, and say what is wrong with the others."""
     faults: dict[int, str] = {}
-    opened: list[int] = []  # short rows from one that ends in its text, which may be the pieces of one row
-    last = -1
-    for row, cells in [record for record in block if len(record[1]) != width]:
-        if row != last + 1:
+    opened: list[int] = []  # short records from one that ends in its text, which may be the pieces of one row
+    for place in uneven:
+        cells = records[place]
+        if opened[-1:] != [place - 1]:
             opened = []
-        last = row
         if any(cell.strip() for cell in cells[width:]):
-            faults[row] = f"has {len(cells)} cells, and the header {width}; quote text that holds the separator"
+            faults[place] = f"has {len(cells)} cells, and the header {width}; quote text that holds the separator"
         elif opened and text_place is not None and len(cells) == width - text_place:
-            faults |= dict.fromkeys([*opened, row], "is part of a row broken by a line break; quote such text")
-            opened = []
+            faults |= dict.fromkeys([*opened, place], "is part of a row broken by a line break; quote such text")
         elif opened and len(cells) <= 1:
-            opened.append(row)
-        else:
-            opened = [row] if len(cells) - 1 == text_place else []
-        if row not in faults:
-            cells[:] = (cells + [""] * width)[:width]
+            opened.append(place)
+        elif len(cells) - 1 == text_place:
+            opened = [place]
+        if place not in faults:
+            records[place] = [*cells, *[""] * width][:width]
     return faults

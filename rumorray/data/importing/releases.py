@@ -1,55 +1,68 @@
-"""Importing the folders, archives and tree files in which this field's datasets are released."""
+"""Telling tables from the folders, archives and tree files in which this field's datasets are released."""
 
 import re
 import tarfile
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from rumorray.data.arrays import positions_in
-from rumorray.data.claim_datasets import SUBTASKS
+from rumorray.data.corpus import Corpus
 from rumorray.data.importing import values
-from rumorray.data.importing.delimited import read_lines
-from rumorray.data.importing.findings import Findings
-from rumorray.data.importing.formats import is_checkthat
+from rumorray.data.importing.building import Findings
+from rumorray.data.importing.formats import Source, path_of, source_name
+from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.tables import add_labels, read_labels, read_tables
 from rumorray.data.importing.workbooks import is_workbook
 from rumorray.data.readers import pheme, psa, rvnn, twitter
 from rumorray.data.readers.archives import member_names
-from rumorray.data.readers.checkthat import read_checkthat
+from rumorray.data.readers.checkthat import is_checkthat
 from rumorray.data.rumor_datasets import described_threads
 from rumorray.data.schema import with_columns
 from rumorray.errors import UserError
 from rumorray.wording import counted, some
 
-_TREE_LINE = re.compile(r"\w+\s+(None|\d+)\s+\d+\s+\d+\s+\d+(\s+\d+:[\d.]+)*\s*")
+_TREE_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\w+\s+(None|\d+)(\s+\d+)+(\s+\d+:[\d.]|\s*\n\w+\s+(None|\d+)\s+\d+\s)")
 
 
-def is_release(path: Path) -> bool:
-    if not path.is_file():
-        return path.is_dir()
-    return not is_workbook(path) and (_is_archive(path) or is_checkthat(path) or _is_trees(path))
+def read_sources(tables: list[tuple[Source, Layout]], labels: Path | None, folder: str | None, skip: bool) -> Findings:
+    """`skip` leaves bad rows out."""
+    source, layout = tables[0]
+    release = next(filter(_is_release, filter(None, (path_of(source) for source, _ in tables))), None)
+    if release and (layout.features or layout.sheet or layout.given or tables[1:]):
+        raise UserError(f"{release} has a fixed layout, so it takes no --feature, --sheet, --each or further file.")
+    if folder is not None and not release:
+        raise UserError(f"{source_name(source)} is not a folder or an archive, so it takes no --folder.")
+    if release and (trees := release if _is_trees(release) else min(release.glob("*TD_RvNN*.txt"), default=None)):
+        return _trees(trees, labels or min(release.glob("*label*.txt"), default=None))
+    listed = read_labels(labels, layout, skip) if labels else None
+    found = _threads(release, folder) if release else read_tables(tables, skip, listed.columns if listed else ())
+    if labels and listed:
+        add_labels(found, listed, labels)
+    return found
 
 
-def read_release(path: Path, labels: Path | None, folder: str | None) -> Findings:
-    if path.is_file() and not _is_archive(path) and _is_trees(path):
-        return _trees(path, labels)
-    if path.is_dir() and (trees := sorted(path.glob("*TD_RvNN*.txt"))):
-        return _trees(trees[0], labels or next(iter(sorted(path.glob("*label*.txt"))), None))
-    if labels is not None:
-        raise UserError(f"{path} is not a table or a file of RvNN trees, so it takes no --labels.")
-    if is_checkthat(path):
-        return _checkthat(path)
+def _is_release(path: Path) -> bool:
+    if not path.exists() or is_workbook(path):
+        return False
+    return (path.is_dir() or _is_archive(path) or _is_trees(path)) and not is_checkthat(path)
+
+
+def _threads(path: Path, folder: str | None) -> Findings:
     names = member_names(path)
     if any(name.name == "label.txt" for name in names):
         crawled = any(name.name == "pulled_tweets.json" for name in names)
-        return _folded(Findings(twitter.read_twitter(path, twitter.read_reply_texts(path) if crawled else {}, folder)))
+        posts = twitter.read_twitter(path, twitter.read_reply_texts(path) if crawled else {}, folder)
+        has_trees = any(name.parent.name == "tree" for name in names)
+        return _findings(posts, [] if has_trees else ["There is no folder `tree`, so the posts have no replies"])
     if any(pheme.is_wanted(name) for name in names):
-        return Findings(pheme.read_pheme(path))
+        return _findings(pheme.read_pheme(path), [])
     raise UserError(
-        f"{path} is not laid out like Twitter15/16, PHEME, CheckThat! or RvNN's trees. If it holds a table, give that "
-        f"file{'' if path.is_dir() else ', unpacked'}. It has: {some([name.name for name in names]) or 'no files'}."
+        f"{path} is not laid out like Twitter15/16, PHEME, CheckThat! or RvNN's trees. If it holds tables, give those "
+        f"files{'' if path.is_dir() else ', unpacked'}. It has: {some([name.name for name in names]) or 'no files'}."
     )
 
 
@@ -61,20 +74,10 @@ def _is_archive(path: Path) -> bool:
 
 
 def _is_trees(path: Path) -> bool:
-    if path.suffix.lower() not in ("", ".txt", ".tsv"):
+    if path.is_dir() or path.suffix.lower() not in ("", ".txt", ".tsv"):
         return False
-    return bool(_TREE_LINE.fullmatch(next((line.strip() for line in read_lines(path) if line.strip()), "")))
-
-
-def _checkthat(path: Path) -> Findings:
-    """As in the built-in datasets, there are no events, and the metric is the subtask's official one."""
-    posts = read_checkthat(path)
-    tweets = posts["post_id"].combine_chunks()
-    rounded = tweets.filter(values.are_rounded(tweets)).to_pylist()
-    notes = [f"Ids rounded by a spreadsheet, so never merged or looked up: {some(rounded)}"] if rounded else []
-    tasks = [task for task in SUBTASKS.values() if task.stem.lower() in path.name.lower()]
-    metric: str = tasks[0].metric if tasks else "accuracy"
-    return _folded(Findings(posts, notes=notes, may_infer_events=False, metric=metric))
+    with path.open("rb") as file:
+        return bool(_TREE_LINE.match(file.read(1_000)))
 
 
 def _trees(path: Path, labels: Path | None) -> Findings:
@@ -94,8 +97,9 @@ def _trees(path: Path, labels: Path | None) -> Findings:
         notes.append(f"Left out: {counted(unlisted, 'tree')} that {labels.name} does not list")
     if treeless := threads["id"].filter(positions_in(threads["id"], posts["id"]) < 0).to_pylist():
         notes.append(f"Left out: {counted(len(treeless), 'label')} with no tree ({some(treeless)})")
-    return _folded(Findings(corpus.posts, notes=notes))
+    return _findings(corpus.posts, notes)
 
 
-def _folded(found: Findings) -> Findings:
-    return replace(found, posts=with_columns(found.posts, label=values.labels(found.posts["label"].combine_chunks())))
+def _findings(posts: pa.Table, notes: list[str]) -> Findings:
+    posts = with_columns(posts, label=values.labels(posts["label"].combine_chunks()))
+    return Findings(Corpus.from_posts(posts).posts, notes=notes)

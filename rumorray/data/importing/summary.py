@@ -5,17 +5,18 @@ from collections import defaultdict
 import numpy as np
 import pyarrow.compute as pc
 
+from rumorray.data.arrays import positions_in
 from rumorray.data.corpus import Corpus
-from rumorray.data.dataset import DatasetInfo
+from rumorray.data.dataset import DatasetInfo, Version
+from rumorray.data.importing.building import Findings
 from rumorray.data.importing.cells import Reject
-from rumorray.data.importing.findings import Findings
 from rumorray.data.schema import REPOST
-from rumorray.wording import counted, some
+from rumorray.wording import counted, printable, some
 
 _MOST_LISTED = 20
 
 
-def summarise(corpus: Corpus, info: DatasetInfo, found: Findings) -> str:
+def summarise(corpus: Corpus, info: DatasetInfo, found: Findings, *, name_files: bool) -> str:
     replies, reposts = int(corpus.reply_counts.sum()), int(corpus.is_kind(REPOST).sum())
     sizes = [counted(len(corpus), "thread"), counted(replies, "reply", "replies"), counted(reposts, "repost")]
     lines = [
@@ -28,8 +29,20 @@ def summarise(corpus: Corpus, info: DatasetInfo, found: Findings) -> str:
         lines.append(f"Split: {', '.join(f'{part} {count:,}' for part, count in info.parts.items())}")
     if found.layout.features:
         lines.append(f"Features: {', '.join(f'{name} ({kind})' for name, kind in found.layout.features.items())}")
-    lines += [*_left_out(found.left_out), *found.notes]
-    return "\n".join("".join(letter if letter.isprintable() else " " for letter in line) for line in lines)
+    lines += [*_left_out(found.left_out, name_files), *found.notes]
+    return "\n".join(map(printable, lines))
+
+
+def replacement(before: Version, corpus: Corpus) -> str:
+    with before.file.open_parquet() as parquet:
+        old = parquet.read(["id", "label"])
+    places = positions_in(old["id"], corpus.posts["id"])
+    now = corpus.posts["label"].take(places[places >= 0]).fill_null("")
+    relabelled = pc.sum(pc.not_equal(old["label"].filter(places >= 0), now), min_count=0).as_py()
+    return (
+        f"Replaced version {before.number}: of its {counted(len(old), 'post')}, {(places < 0).sum():,} are dropped and "
+        f"{relabelled:,} lose or change their label. `rumorray data restore {before.info.name}` brings it back"
+    )
 
 
 def _labels(corpus: Corpus, info: DatasetInfo) -> str:
@@ -41,7 +54,11 @@ def _labels(corpus: Corpus, info: DatasetInfo) -> str:
     if blank:
         remarks.append(f"{blank:,} blank")
     if len(info.labels) == 2:
-        remarks.append(f"positive: {info.positive}" if info.positive else "name one with --positive for its F1")
+        remarks.append(
+            f"positive: {info.positive}"
+            if info.positive
+            else "name the one to detect with --positive, for F1 and --top"
+        )
     return "; ".join(remarks)
 
 
@@ -61,10 +78,10 @@ def _events(corpus: Corpus, info: DatasetInfo) -> str:
     return ", ".join(remarks)
 
 
-def _left_out(rejects: list[Reject]) -> list[str]:
+def _left_out(rejects: list[Reject], name_files: bool) -> list[str]:
     rows: defaultdict[str, list[str]] = defaultdict(list)
     for reject in rejects:
-        rows[reject.reason].append(f"row {reject.row}")
+        rows[reject.reason].append(f"row {reject.row}" + (f" of {reject.file}" if name_files else ""))
     lines = [f"  {some(numbers)}: {reason}" for reason, numbers in rows.items()]
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"  and others, for {len(lines) - _MOST_LISTED:,} more reasons"]

@@ -1,5 +1,6 @@
 """Times as people and programs spell them. One with no zone is UTC."""
 
+import time
 import warnings
 from contextlib import suppress
 
@@ -13,9 +14,25 @@ from rumorray.data.importing.values import AmbiguousError
 from rumorray.data.schema import TIME
 
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})(?P<mark>[/.-]) ?(?P<second>\d{1,2})[/.-] ?(?P<year>\d{4}|\d{2})\b,?(?P<rest>.*)$"
-_TWEET_TIME = r"^[A-Z][a-z]{2} ([A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d) \+0000 (\d{4})$"
-_HAS_YEAR_AND_DAY = r"\d{4}\D+\d+\D+\d|^\d{8}|\d\D.*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d|[A-Za-z]{3} \d{1,2}, \d\d"
+_HAS_YEAR_AND_DAY = r"\d{4}\D+\d+\D+\d|^\d{8}(\D|$)|\d\D.*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d|[A-Za-z]{3} \d{1,2}, \d\d"
+_COMPACT = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d){0,2}$"
 _MOST_GUESSES = 4
+_YEAR = 365 * 86_400  # seconds
+# Not CST, IST or BST, each of which names several zones.
+_ZONES = {
+    "PST": "-08",
+    "PDT|MST": "-07",
+    "MDT": "-06",
+    "EST|CDT": "-05",
+    "EDT": "-04",
+    "WET": "+00",
+    "CET|WEST": "+01",
+    "CEST|EET": "+02",
+    "EEST|MSK": "+03",
+    "JST|KST": "+09",
+    "AEST": "+10",
+    "AEDT": "+11",
+}
 
 # Whole digits, milliseconds in a unit, and the units before 1970: a spreadsheet's days, then Unix times.
 _COUNTS = (("5", 86_400_000, 25_569), ("9,10", 1e3, 0), ("12,13", 1, 0), ("15,16", 1e-3, 0), ("18,19", 1e-6, 0))
@@ -25,9 +42,12 @@ def times(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrde
     """Times, null where a value is none, and the order of day and month if it is known by now."""
     if (found := _iso(values)) is not None:
         return found, order
-    values, order = _year_first(values, order)
+    values, order = _year_first(_with_offsets(values), order)
+    if (compact := matching(values, _COMPACT)).any():  # as Unix times, these would lie in the 1970s or the 2030s
+        dates = pc.replace_substring_regex(pc.utf8_rpad(values, 14, "0"), "(....)" + "(..)" * 5, r"\1-\2-\3 \4:\5:\6")
+        values = pc.if_else(compact, dates, values)
     found = _counted(values)
-    for read in (_iso, _tweeted, _spelt_out):
+    for read in (_iso, _spelt_out):
         left = without(values, found.is_valid().to_numpy(zero_copy_only=False))
         if left.null_count < len(left) and (more := read(left)) is not None:
             found = pc.coalesce(found, more)
@@ -40,6 +60,16 @@ def _iso(values: pa.Array) -> pa.Array | None:
             values.drop_null()[:1].cast(pa.timestamp("us", zone))  # failing on a whole column is slow
             return values.cast(pa.timestamp("us", zone)).cast(TIME, safe=False)
     return None
+
+
+def _with_offsets(values: pa.Array) -> pa.Array:
+    """In place of zones' names. pandas would read GMT+2 as two hours behind."""
+    if matching(values, r"\b(?:[A-Z]{2,3}T|MSK|UTC)\b").any():
+        values = pc.replace_substring_regex(values, r"\b(?:GMT|UTC) ?([-+]\d+(?::\d\d)?)(?: \(.*\))?", r"\1")
+        values = pc.replace_substring_regex(values, r" ([-+])(\d)(:\d\d)?$", r" \10\2\3")
+        for names, offset in _ZONES.items():
+            values = pc.replace_substring_regex(values, rf"\b(?:{names})\b", f"{offset}00")
+    return values
 
 
 def _year_first(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrder | None]:
@@ -73,12 +103,8 @@ def _counted(values: pa.Array) -> pa.Array:
         if (fits := matching(values, rf"^\d{{{digits}}}(\.\d+)?$")).any():
             amounts = pc.subtract(without(values, ~fits).cast(pa.float64()), before_1970)
             found = pc.coalesce(found, pc.round(pc.multiply(amounts, unit)).cast(pa.int64()).cast(TIME))
-    return found
-
-
-def _tweeted(values: pa.Array) -> pa.Array:
-    rewritten = pc.replace_substring_regex(without(values, ~matching(values, _TWEET_TIME)), _TWEET_TIME, r"\2 \1")
-    return pc.strptime(rewritten, "%Y %b %d %H:%M:%S", "ms", error_is_null=True).cast(TIME)
+    seconds = found.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1000
+    return without(found, (seconds < _YEAR * 10) | (seconds > time.time() + _YEAR))  # no post is that old or new
 
 
 def _spelt_out(values: pa.Array) -> pa.Array:

@@ -11,7 +11,7 @@ import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from rumorray.data.importing.cells import MOST_TITLE_ROWS, Cells, blocks, strings_of
-from rumorray.data.importing.layout import Layout, name_key
+from rumorray.data.importing.layout import Layout, name_key, numbered_columns
 from rumorray.data.readers.archives import opened_zip
 from rumorray.errors import UserError, unknown
 
@@ -32,17 +32,17 @@ def read_workbook(path: Path, layout: Layout) -> Iterator[Cells]:
         if not names:
             raise unknown("sheet", layout.sheet or "", book.sheet_names)
         sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
-    headers = {name: place for name, rows in sheets.items() if (place := _header_place(rows, layout)) is not None}
+    headers = {name: found for name, rows in sheets.items() if (found := _header(rows, layout))}
     if not headers:
         widest = max(sheets[names[0]][:MOST_TITLE_ROWS], key=lambda row: sum(map(bool, row)), default=[])
-        raise layout.missing_columns([str(cell) for cell in widest], str(path))
+        raise layout.missing_header([str(cell) for cell in widest], str(path))
     if len(headers) > 1:
         raise UserError(f"{path} has posts on several sheets: {', '.join(headers)}. Pick one with --sheet.")
-    ((name, place),) = headers.items()
-    header = [str(cell) for cell in sheets[name][place]]
-    for block in blocks(enumerate(sheets[name][place + 1 :], start=place + 2)):
-        columns = [strings_of([cells[column] for _, cells in block]) for column in range(len(header))]
-        yield Cells(header, columns, np.array([row for row, _ in block], dtype=np.int64), spreadsheet=True)
+    ((name, (row, header)),) = headers.items()
+    for block in blocks(sheets[name][row:], len):
+        columns = [strings_of([cells[column] for cells in block]) for column in range(len(header))]
+        yield Cells(header, columns, row + 1 + np.arange(len(block)), spreadsheet=True)
+        row += len(block)
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
@@ -54,9 +54,11 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _header_place(rows: Sequence[Sequence[Any]], layout: Layout) -> int | None:
-    titles = enumerate(rows[:MOST_TITLE_ROWS])
-    return next((place for place, row in titles if layout.is_header([str(cell) for cell in row])), None)
+def _header(rows: Sequence[Sequence[Any]], layout: Layout) -> tuple[int, list[str]] | None:
+    """Its row's number, and its names."""
+    titles = enumerate(([str(cell) for cell in row] for row in rows[:MOST_TITLE_ROWS]), start=1)
+    numbered = [(0, numbered_columns(len(row))) for row in rows[:1]]
+    return next((each for each in (titles if layout.header else numbered) if layout.is_header(each[1])), None)
 
 
 def _check_extent(path: Path) -> None:

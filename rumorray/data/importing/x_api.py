@@ -1,61 +1,85 @@
 """Tweets as versions 1.1 and 2 of the X API give them, as rows with our column names."""
 
 import html
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.data.importing.cells import Cells, strings_of
+from rumorray.data.importing.layout import EMBEDDED, name_key
+from rumorray.data.importing.values import present
 from rumorray.data.readers.tweets import has_link
-from rumorray.data.schema import REPLY, REPOST, SOURCE
+from rumorray.data.schema import REPLY, REPOST, SOURCE, STRING
 
 Object = dict[str, Any]
 
-_LISTS_OF_POSTS = ("data", "statuses", "results", "tweets", "posts")
+_REPLIED, _RETWEETED = "referenced_tweets.replied_to.id", "referenced_tweets.retweeted.id"
 _ONLY_IN_V2 = frozenset({"edit_history_tweet_ids", "edit_history_post_ids", "referenced_tweets", "public_metrics"})
 
 
-def unpack(value: Any) -> list[Any]:
-    """The posts in a JSON value, which is one post, a list, or a response. A tweet keeps keys that a user added."""
-    if isinstance(value, list):
-        return [post for item in value for post in unpack(item)]
-    if not isinstance(value, dict):
-        return [value]
+def unpack(value: Object, opened: Container[str] = ()) -> list[Object]:
+    """A row for each tweet of a response, and for the original of each retweet. Any other object stays as it is.
+
+    A tweet keeps keys that a user added. Its nested objects are most of its size, so only the `opened` stay.
+    """
+
+    def flat(tweet: Object) -> Object:
+        return {key: each for key, each in tweet.items() if type(each) not in (dict, list) or name_key(key) in opened}
+
     try:
-        return _posts(value)
+        return [flat(tweet) | row if row else tweet for tweet, row in _tweets(value)]
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError("a tweet has a field of the wrong shape") from error
 
 
-def _posts(value: Object) -> list[Any]:
-    if "text" in value or "full_text" in value:
-        if "id_str" in value or "in_reply_to_status_id" in value or _is_object(value.get("user"), "screen_name"):
-            return [_plain(value) | _from_v1(value)]
-        if "id" in value and (not _ONLY_IN_V2.isdisjoint(value) or ("author_id" in value and "created_at" in value)):
-            return [_plain(value) | _from_v2(value, value.get("author"))]
-        return [value]
+def from_twarc_csv(cells: Cells) -> Cells:
+    """With our names for the fields of v2 that twarc-csv makes columns of. Any other table stays as it is."""
+    columns = dict(zip(cells.header, cells.columns, strict=True))
+    if not {"text", _REPLIED, _RETWEETED} <= columns.keys():
+        return cells
+    replied, retweeted = (present(columns.pop(name)) for name in (_REPLIED, _RETWEETED))
+    texts = [text and html.unescape(text.replace("\\n", "\n")) for text in columns["text"].to_pylist()]
+    kinds = pc.if_else(retweeted.is_valid(), pa.scalar(REPOST, STRING), None)
+    ours = {"parent_id": pc.coalesce(retweeted, replied), "kind": kinds}
+    ours |= {
+        name: columns[field] for name, field in (("publisher", "author_id"), ("time", "created_at")) if field in columns
+    }
+    columns = ours | columns | {"text": strings_of(texts)}
+    return replace(cells, header=list(columns), columns=list(columns.values()))
+
+
+def _tweets(value: Object) -> Iterator[tuple[Object, Object | None]]:
     data = value.get("data")
-    tweets = [data] if isinstance(data, dict) else data
-    if isinstance(tweets, list) and tweets and all(_is_object(tweet, "id", "text") for tweet in tweets):
-        users = {user["id"]: user for user in value.get("includes", {}).get("users", ())}
-        return [_plain(tweet) | _from_v2(tweet, users.get(tweet.get("author_id"))) for tweet in tweets]
-    if _is_object(value.get("meta"), "result_count"):
-        return []  # a page with no results
-    lists = [value[key] for key in _LISTS_OF_POSTS if isinstance(value.get(key), list)]
-    return unpack(lists[0]) if lists and all(isinstance(item, dict) for item in lists[0]) else [value]
-
-
-def _plain(tweet: Object) -> Object:
-    """Without its nested objects, which are most of its size."""
-    return {key: value for key, value in tweet.items() if not isinstance(value, dict | list)}
+    page = [data] if isinstance(data, dict) else data
+    if "text" in value or "full_text" in value:
+        is_v1 = "id_str" in value or "in_reply_to_status_id" in value or _is_object(value.get("user"), "screen_name")
+        is_v2 = "id" in value and (not _ONLY_IN_V2.isdisjoint(value) or _is_object(value, "author_id", "created_at"))
+        yield from _from_v1(value) if is_v1 else _from_v2(value, {}, {}) if is_v2 else [(value, None)]
+    elif _is_object(value.get("tweet"), "id_str"):  # in X's own archive
+        yield from _from_v1(value | value["tweet"])
+    elif isinstance(page, list) and page and all(_is_object(tweet, "id", "text") for tweet in page):
+        included = value.get("includes", {})
+        users, others = ({each["id"]: each for each in included.get(key, ())} for key in ("users", "tweets"))
+        for tweet in page:
+            yield from _from_v2(tweet, users, others)
+    elif not _is_object(value.get("meta"), "result_count"):  # which is a page with no results
+        yield value, None
 
 
 def _is_object(value: Any, *keys: str) -> bool:
     return isinstance(value, dict) and all(key in value for key in keys)
 
 
-def _from_v1(tweet: Object) -> Object:
+def _from_v1(tweet: Object) -> Iterator[tuple[Object, Object]]:
     user, whole = tweet.get("user") or {}, tweet.get("extended_tweet") or tweet
-    reposted = tweet.get("retweeted_status")
+    reposted = tweet.get("retweeted_status") or {}
     answered = tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id")
-    return _row(
+    if "text" in reposted or "full_text" in reposted:
+        yield from _from_v1(reposted | {EMBEDDED: True})
+    yield _row(
         tweet,
         id=_id(tweet),
         parent_id=_id(reposted) if reposted else answered,
@@ -72,17 +96,19 @@ def _from_v1(tweet: Object) -> Object:
     )
 
 
-def _from_v2(tweet: Object, user: Any) -> Object:
-    user = user if isinstance(user, dict) else {}
-    references = {each["type"]: each["id"] for each in tweet.get("referenced_tweets") or ()}
+def _from_v2(tweet: Object, users: Object, others: Object) -> Iterator[tuple[Object, Object]]:
+    user = tweet["author"] if _is_object(tweet.get("author")) else users.get(tweet.get("author_id", ""), {})
+    references = {each["type"]: each for each in tweet.get("referenced_tweets") or ()}
     counts, user_counts = tweet.get("public_metrics") or {}, user.get("public_metrics") or {}
     # Unless references were asked for, the conversation's first tweet is the only parent known.
     conversation = None if references or tweet.get("conversation_id") == tweet["id"] else tweet.get("conversation_id")
-    answered = references.get("replied_to") or conversation
-    return _row(
+    answered = references.get("replied_to", {}).get("id") or conversation
+    if (reposted := references.get("retweeted")) and "text" in (original := others.get(reposted["id"], reposted)):
+        yield from _from_v2(original | {EMBEDDED: True}, users, {})
+    yield _row(
         tweet,
-        parent_id=references.get("retweeted") or answered,
-        kind=REPOST if "retweeted" in references else REPLY if answered else None,
+        parent_id=reposted["id"] if reposted else answered,
+        kind=REPOST if reposted else REPLY if answered else None,
         text=(tweet.get("note_tweet") or tweet)["text"],
         publisher=tweet.get("author_id"),
         followers=user_counts.get("followers_count"),
@@ -104,6 +130,6 @@ def _id(value: Object) -> Any:
     return number if rounded else text
 
 
-def _row(tweet: Object, *, text: str | None, **found: Any) -> Object:
-    known = {"time": tweet.get("created_at"), **found}
-    return {"text": text and html.unescape(text)} | {name: each for name, each in known.items() if each is not None}
+def _row(tweet: Object, *, text: str | None, **found: Any) -> tuple[Object, Object]:
+    known = {name: each for name, each in {"time": tweet.get("created_at"), **found}.items() if each is not None}
+    return tweet, {"text": text and html.unescape(text)} | known

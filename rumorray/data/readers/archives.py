@@ -1,5 +1,6 @@
 """Files in a folder, a zip or a tar archive, read in memory so that nothing is unpacked to disk."""
 
+import re
 import tarfile
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from rumorray.errors import UserError
 
 MOST_UNPACKED_BYTES = 4 * 2**30
 MOST_MEMBER_BYTES = 2**29  # which is read whole
+_FEW_LINES = 1_000_000
 _ENCRYPTED = 1
 
 Member = tuple[PurePosixPath, int, Callable[[], bytes]]
@@ -45,9 +47,14 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 def check_compressed(path: Path) -> None:
     """For a table that will be held whole. A stream does not state its size, so it is unpacked and counted."""
     with suppress(OSError), pa.input_stream(path) as stream:  # its reader says what is wrong with it
-        unpacked = 0
-        while isinstance(stream, pa.CompressedInputStream) and (size := stream.read_buffer(2**20).size):
-            _check_unpacked(path, unpacked := unpacked + size)
+        unpacked, lines, most_lines = 0, 0, max(path.stat().st_size, _FEW_LINES)
+        while isinstance(stream, pa.CompressedInputStream) and (content := stream.read(2**20)):
+            _check_unpacked(path, unpacked := unpacked + len(content))
+            # No real post packs into less than a byte, and each takes some hundreds of them in memory.
+            if (lines := lines + max(content.count(b"\n"), content.count(b"\r"))) > most_lines:
+                raise UserError(
+                    f"{path} unpacks to more than the limit of {most_lines:,} lines for a file of its size."
+                )
 
 
 def member_names(path: Path) -> list[PurePosixPath]:
@@ -55,18 +62,17 @@ def member_names(path: Path) -> list[PurePosixPath]:
         return [name for name, _, _ in _members(path) if not _is_junk(name)]
 
 
-def as_text(content: bytes, name: object) -> str:
+def as_text(content: bytes, name: object, encoding: str = "utf-8") -> str:
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+        return content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise UserError(f"{name} is not {encoding.upper()} text. Save it as UTF-8.") from error
 
 
-def numbered_lines(content: bytes, name: object) -> Iterator[tuple[int, str]]:
+def numbered_lines(content: bytes, name: object, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """The lines that are not blank. Only line feeds and returns end one: posts hold Unicode's other breaks."""
-    for number, line in enumerate(content.splitlines(), start=1):
-        if (text := as_text(line, name)).strip():
-            yield number, text
+    lines = re.split(r"\r\n?|\n", as_text(content, name, encoding))
+    return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
 
 
 @contextmanager
@@ -92,11 +98,7 @@ def _members(path: Path) -> Iterator[Member]:
     if path.is_dir():
         for file in sorted(path.rglob("*")):
             if file.is_file():
-                yield (
-                    PurePosixPath(file.relative_to(path.parent).as_posix()),
-                    file.stat().st_size,
-                    file.read_bytes,
-                )
+                yield PurePosixPath(file.relative_to(path.parent).as_posix()), file.stat().st_size, file.read_bytes
     elif zipfile.is_zipfile(path):
         with opened_zip(path) as zipped:
             for entry in zipped.infolist():

@@ -22,20 +22,37 @@ COUNTS = ("followers", "following", "posts", "likes", "retweets")
 FLAGS = ("verified", "has_url")
 FEATURES = pa.schema({FEATURE_PREFIX + name: pa.float64() if name in COUNTS else STRING for name in COUNTS + FLAGS})
 
+_HEADER_BYTES = 1_000
 _PART = re.compile(r"(?:^|[_-])(train|dev_test|dev|test)(?:_gold)?$")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
-def read_checkthat(path: Path) -> pa.Table:
+def is_checkthat(path: Path, encoding: str = "utf-8") -> bool:
+    """Whether a file, or the first `.tsv` file in a zip or folder, has the lab's header."""
+    if path.is_dir() or zipfile.is_zipfile(path):
+        _, content = next(read_members(path, _is_tsv), (None, b""))
+    else:
+        with path.open("rb") as file:
+            content = file.read(_HEADER_BYTES)
+    first = content[:_HEADER_BYTES].decode(encoding, errors="replace").lower().strip("\ufeff \t\r\n").splitlines()[:1]
+    headings = {cell.strip(' "') for line in first for cell in line.strip().split("\t")}
+    return headings - {"tweet_url", "class_label"} == {"topic", "tweet_id", "tweet_text"}
+
+
+def _is_tsv(name: PurePath) -> bool:
+    return name.suffix.lower() == ".tsv"
+
+
+def read_checkthat(path: Path, encoding: str = "utf-8") -> pa.Table:
     """The tweets of one file, or of each `.tsv` file in a zip or folder, as source posts in input order.
 
     `post_id` is the tweet id as written and `collection` the topic. `split` and `lang` come from a file's name.
     `id` is the tweet id too, but for its repeats: see `with_unique_ids`.
     """
     if not (path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)):
-        return with_unique_ids(_tweets(path.read_bytes(), path, str(path)))
-    files = read_members(path, lambda name: name.suffix.lower() == ".tsv")
-    tables = [_tweets(content, name, f"{name.name} in {path}") for name, content in files]
+        return with_unique_ids(_tweets(path.read_bytes(), path, str(path), encoding))
+    files = read_members(path, _is_tsv)
+    tables = [_tweets(content, name, f"{name.name} in {path}", encoding) for name, content in files]
     if not tables:
         raise UserError(f"{path} holds no .tsv file.")
     part, uses = Counter(table["split"][0].as_py() for table in tables).most_common(1)[0]
@@ -76,8 +93,8 @@ def _described(tweet: dict[str, Any]) -> dict[str, Any]:
     return {"post_id": str(tweet["id"]), "publisher": str(user["id"]), **dict(zip(FEATURES.names, values, strict=True))}
 
 
-def _tweets(content: bytes, file: PurePath, subject: str) -> pa.Table:
-    columns = _columns(content, subject)
+def _tweets(content: bytes, file: PurePath, subject: str, encoding: str) -> pa.Table:
+    columns = _columns(content, subject, encoding)
     ids, stem = columns["tweet_id"], file.stem.lower()
     part = _PART.search(stem)
     language = next((code for code, name in LANGUAGES.items() if name in stem), None)
@@ -97,9 +114,9 @@ def _tweets(content: bytes, file: PurePath, subject: str) -> pa.Table:
     )
 
 
-def _columns(content: bytes, subject: str) -> dict[str, list[str]]:
+def _columns(content: bytes, subject: str, encoding: str) -> dict[str, list[str]]:
     """The cells under each heading. The layout has no quoting, so a line is a row."""
-    lines = _unquoted({number: line.split("\t") for number, line in numbered_lines(content, subject)})
+    lines = _unquoted({number: line.split("\t") for number, line in numbered_lines(content, subject, encoding)})
     headings = [cell.lower() for cell in lines.pop(min(lines))] if lines else []
     if not {"tweet_id", "tweet_text"} <= set(headings):
         raise UserError(f"{subject} should start with CheckThat!'s header: tweet_id and tweet_text, with tabs between.")

@@ -1,4 +1,4 @@
-"""The PHEME veracity release of Kochkina, Liakata and Zubiaga (2018): a folder of tweet objects a thread."""
+"""PHEME (Kochkina, Liakata and Zubiaga 2018) and RumourEval: a folder of tweet objects a thread."""
 
 import html
 import json
@@ -14,19 +14,20 @@ from rumorray.data.readers.tweets import tweet_time
 from rumorray.data.schema import POSTS, REPLY, SOURCE
 from rumorray.errors import UserError
 
-_TWEET_FOLDERS = ("source-tweets", "source-tweet", "reactions")
+_TWEET_FOLDERS = ("source-tweets", "source-tweet", "reactions", "replies")
+_FOLDER_LABELS = {"rumours": "rumor", "non-rumours": "non-rumor"}  # the five-event release has no others
 
 Row = dict[str, Any]
 
 
 @dataclass
 class _Thread:
-    annotation: dict[str, Any] = field(default_factory=dict)
+    annotation: dict[str, Any] | None = None
     tweets: dict[str, Row] = field(default_factory=dict)
 
 
 def read_pheme(path: Path) -> pa.Table:
-    """The posts under `EVENT/rumours/ID/` and `EVENT/non-rumours/ID/`."""
+    """The posts under `EVENT/rumours/ID/` and `EVENT/non-rumours/ID/`, or in RumourEval under `EVENT/ID/`."""
     threads: defaultdict[PurePosixPath, _Thread] = defaultdict(_Thread)
     for name, content in read_members(path, is_wanted):
         try:
@@ -62,8 +63,10 @@ def _rows(folder: PurePosixPath, thread: _Thread) -> list[Row]:
     source = folder.name
     if source not in thread.tweets:
         raise UserError(f"The PHEME thread {folder} lacks its source tweet.")
-    event = folder.parent.parent.name.removesuffix("-all-rnr-threads") or None
-    label = "non-rumor" if folder.parent.name == "non-rumours" else _veracity(thread.annotation)
+    label = _FOLDER_LABELS.get(folder.parent.name)
+    event = (folder.parent.parent if label else folder.parent).name.removesuffix("-all-rnr-threads") or None
+    if thread.annotation is not None and label != "non-rumor":
+        label = _veracity(thread.annotation)
     about_thread = {"id": source, "parent_id": None, "kind": SOURCE, "label": label, "event": event}
     rows = [thread.tweets[source] | about_thread]
     ids = {source: source}

@@ -1,5 +1,6 @@
 """The tree format of Ma, Gao and Wong's RvNN (2018), with word counts in place of text, and its label file."""
 
+from itertools import takewhile
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,15 +20,18 @@ def read_trees(path: Path) -> pa.Table:
     trees: dict[str, dict[str, tuple[str, str]]] = {}
     words = 0
     for number, line in numbered_lines(path.read_bytes(), path):
+        cells = line.split()
+        fields = list(takewhile(lambda cell: ":" not in cell, cells))
         try:
-            source, parent, node, _, _, *pairs = line.split()
-            counts = [_counted_word(pair) for pair in pairs]
+            source, parent, node, _, _ = fields
+            counts = [_counted_word(pair) for pair in cells[len(fields) :]]
             if (words := words + sum(count for _, count in counts)) > MOST_WORDS:
                 raise UserError(f"{path}, line {number}: the counts add up to over the limit of {MOST_WORDS:,} words.")
             trees.setdefault(source, {})[node] = parent, " ".join(" ".join([word] * count) for word, count in counts)
         except ValueError as error:
             raise UserError(
-                f"{path}, line {number}: expected a source id, a parent, a node, two counts and word:count pairs."
+                f"{path}, line {number} has {len(fields)} fields before its words. Expected 5 (a source id, a parent, "
+                "a node and two counts), then word:count pairs."
             ) from error
     rows = []
     for source, nodes in trees.items():
@@ -36,13 +40,7 @@ def read_trees(path: Path) -> pa.Table:
             raise UserError(f"{path}: tree {source} has no root (a line whose parent is None).")
         ids = {node: f"{source}:{node}" for node in nodes} | {root: source}
         rows.append(
-            {
-                "id": source,
-                "kind": SOURCE,
-                "bag": nodes[root][1],
-                "post_id": source,
-                "time": tweet_time(source),
-            }
+            {"id": source, "kind": SOURCE, "bag": nodes[root][1], "post_id": source, "time": tweet_time(source)}
         )
         rows += [
             {"id": ids[node], "parent_id": ids.get(parent, source), "kind": REPLY, "bag": bag}

@@ -49,12 +49,12 @@ def read_twitter(path: Path, reply_texts: Mapping[str, str], folder: str | None 
         return files[name], f"{name} in {path}"
 
     texts = dict(_pairs(*content_of(roots[0] / "source_tweets.txt"), separator="\t"))
-    rows = []
+    rows, has_trees = [], any(name.parent == roots[0] / "tree" for name in files)
     for label, source in _pairs(*content_of(roots[0] / "label.txt"), separator=":"):
         if source not in texts:
             raise UserError(f"{path}: label.txt lists {source}, and source_tweets.txt has no line for it.")
-        root, parents = _tree(*content_of(roots[0] / "tree" / f"{source}.txt"))
-        rows.append((source, None, SOURCE, texts[source], root[0], tweet_time(source), source, label))
+        root, parents = _tree(*content_of(roots[0] / "tree" / f"{source}.txt")) if has_trees else (("", "", ""), {})
+        rows.append((source, None, SOURCE, texts[source], root[0] or None, tweet_time(source), source, label))
         rows += _reactions(source, root, parents, reply_texts)
     return posts_table({name: [row[place] for row in rows] for place, name in enumerate(_COLUMNS)})
 

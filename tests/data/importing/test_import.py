@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -11,9 +12,9 @@ from hypothesis import strategies as st
 import rumorray
 from benchmarks.events import b_cubed
 from rumorray.data.corpus import Corpus
-from rumorray.data.importing import building
-from rumorray.data.importing.export import SUFFIXES
+from rumorray.data.importing import building, threads
 from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.writing import SUFFIXES
 from rumorray.data.schema import STRING, with_columns
 from rumorray.errors import UserError
 from tests.helpers import command, corpora, corpus_of, store_dataset
@@ -52,9 +53,9 @@ def test_the_summary_tells_what_was_found_and_left_out():
         "Left out: 4 rows",
         "  row 6: repeats an earlier row",
         "  row 7: has no text",
-        "  row 9, row 10: leads to no source post: its parent has no text, or replies form a cycle",
-        "Columns not used (see --column and --feature): 'url'",
+        "  row 9, row 10: has a chain of parents that runs in a circle",
         "1 reply whose parent is not in the table, kept as source posts (row 8)",
+        "Columns not used (see --column and --feature): 'url'",
     ]
     assert result.left_out["row"].tolist() == [6, 7, 9, 10]
     assert stored("id") == ["a", "r", "b", "c", "d", "f"]
@@ -116,7 +117,7 @@ def test_the_origin_records_how_to_read_new_files():
 
 def test_given_events_are_kept_and_case_does_not_split_them():
     info = imported(table("a,Fire", "b,fire ", "a,Vote", "d,", header="text,event")).info
-    assert (info.origin["events"], stored("event")) == ("given", ["Fire", "Fire", "Vote", None])
+    assert (info.origin["events"], stored("event")) == ("given", ["Fire", "Fire", "Vote", f"story-{stored('id')[3]}"])
     assert "events" not in imported(table("a", header="text"), infer_events=False).info.fields
 
 
@@ -126,7 +127,7 @@ def test_events_are_inferred_when_their_column_is_taken_away(demo):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(building, "MOST_POSTS_IN_THREAD", 1)
+    monkeypatch.setattr(threads, "MOST_POSTS_IN_THREAD", 1)
     with pytest.raises(UserError, match="thread 'a' is over the limit"):
         imported(table("a,one,x,", "b,two,,a"))
     monkeypatch.setattr(building, "MOST_LABELS", 1)
@@ -138,7 +139,7 @@ def test_labels_from_a_second_file(tmp_path):
     tweets = "".join(json.dumps({"id_str": each, "text": f"tweet {each}"}) + "\n" for each in "12")
     write(tmp_path, {"tweets.jsonl": tweets, "labels.csv": "ID;Label;Event\n2;Fake;e\n3;Real;e\n"})
     result = imported(tmp_path / "tweets.jsonl", labels=tmp_path / "labels.csv")
-    assert (stored("label"), stored("event")) == ([None, "fake"], [None, "e"])
+    assert (stored("label"), stored("event")) == ([None, "fake"], ["story-1", "e"])
     assert "with no post: 3" in result.summary
 
 
@@ -199,7 +200,7 @@ def test_demo_imports_back_unchanged(tmp_path, suffix):
     assert_round_trip("demo", suffix and tmp_path / f"demo{suffix}")
 
 
-@given(corpora(most_reactions=2), st.sampled_from(SUFFIXES), st.data())
+@given(corpora(most_reactions=2), st.sampled_from(list(SUFFIXES)), st.data())
 def test_any_texts_and_features_import_back_unchanged(tmp_path_factory, corpus, suffix, data):
     def some(values, kind):
         drawn = data.draw(st.lists(st.none() | values, min_size=5, max_size=5))
@@ -254,3 +255,96 @@ def test_the_commands(tmp_path):
 @pytest.mark.parametrize("name", ["twitter16", "pheme-bow", "ct22-1a-en"])
 def test_real_datasets_import_back_unchanged(real_data, tmp_path, name):
     assert_round_trip(name, tmp_path / "posts.csv")
+
+
+def test_threads_with_no_event_join_that_of_their_copy_or_story(demo):
+    frame = demo.posts.filter(demo.is_kind("source")).select(["id", "text", "label", "event"]).to_pandas()
+    frame = frame.drop_duplicates("text").head(200)
+    retweets = frame.assign(id="rt" + frame["id"], text="RT @someone: " + frame["text"], event=None)
+    new = pd.DataFrame({"id": ["x", "y"], "text": "zebras escaped from the quarry"})
+    assert "Events were inferred for 202 threads" in imported(pd.concat([frame, retweets, new])).summary
+    events = stored("event")
+    assert events[:200] == list(frame["event"])
+    assert sum(copy == own for copy, own in zip(events[200:400], events[:200], strict=True)) >= 195
+    assert (set(events[200:400]) <= set(events[:200]), events[400:]) == (True, ["story-x"] * 2)
+
+
+def test_rows_with_no_split_are_for_training_unless_their_event_is_held_out():
+    rows = ["one,x,a,test", "two,y,a,", "three,x,b,", "four,,b,"]
+    summary = imported(table(*rows, header="text,label,event,split")).summary
+    assert stored("split") == ["test", None, "train", None]
+    assert "2 threads with no split went to train, but for 1 left unused" in summary
+
+
+def test_rows_added_to_an_export_get_an_event_and_a_part():
+    imported(table("one,x,a,train", "two,y,b,test", header="text,label,event,split"))
+    imported(pd.concat([rumorray.export_dataset("mine"), pd.DataFrame({"id": ["n"], "text": "new", "label": "x"})]))
+    assert (stored("event"), stored("split")) == (["a", "b", "story-n"], ["train", "test", "train"])
+
+
+def test_a_models_own_labels_are_not_taken_for_true_ones(tmp_path):
+    queue = table("a,one,fake,0.9,0.1,real", "b,two,real,0.2,0.8,real", header="id,text,label,p_fake,p_real,verdict")
+    queue.to_csv(tmp_path / "queue.csv", index=False)
+    for call in (
+        lambda: imported(queue),
+        lambda: imported(queue[["id", "text"]], labels=tmp_path / "queue.csv"),
+        lambda: rumorray.score(queue, queue),
+        lambda: rumorray.score(queue, queue, columns={"label": "verdcit"}),
+    ):
+        with pytest.raises(UserError, match="--column label=NAME"):
+            call()
+    assert imported(queue, columns={"label": "verdict"}).info.labels == ("real",)
+    assert imported(queue, columns={"label": "label"}).info.labels == ("fake", "real")
+    assert rumorray.score(queue, queue, columns={"label": "verdict"})["score"][0] == 0.5
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Sí", "No"), ("ja", "Nee"), ("Y", "N")])
+def test_the_positive_one_of_two_answers_is_asked_for(yes, no):
+    rows = table(f"a,one,{yes},", f"b,two,{no},")
+    with pytest.raises(UserError, match=f"--positive {yes.lower()}"):
+        imported(rows)
+    assert imported(rows, positive=yes).info.positive == yes.lower()
+
+
+def test_escape_codes_reach_no_terminal(tmp_path):
+    source = write(tmp_path, {"in.csv": "text,label,\x1b[2Jx\none,\x1b[31mfake,\ntwo,real,\n"}) / "in.csv"
+    good = command("data", "import", source, "--name", "mine")
+    bad = command("data", "import", source, "--name", "other", "--positive", "\x1b[2J")
+    assert (good.returncode, bad.returncode) == (0, 2)
+    assert "\x1b" not in good.stdout + bad.stderr + "".join(stored("label"))
+
+
+def test_a_replaced_dataset_can_be_had_back():
+    first = imported(table("a,one,x,", "b,two,y,", "c,three,y,")).info
+    second = imported(table("a,one,y,"))
+    assert "Replaced version 1: of its 3 posts, 2 are dropped and 1 lose or change their label" in second.summary
+    assert "Replaced" not in imported(table("a,one,y,")).summary
+    assert rumorray.restore_dataset("mine") == rumorray.fetch_dataset("mine") == first
+    assert stored("id") == list("abc")
+    imported(table("d,four,x,"))
+    versions = rumorray.dataset_versions("mine")
+    assert versions[["version", "current", "threads"]].to_numpy().tolist() == [
+        [1, False, 3],
+        [2, False, 1],
+        [3, True, 1],
+    ]
+    assert rumorray.restore_dataset("mine") == first  # which version 3 replaced
+    for number, message in [(None, "no version before"), (0, "no version 0. It has: 1, 2, 3")]:
+        with pytest.raises(UserError, match=message):
+            rumorray.restore_dataset("mine", number)
+    assert rumorray.restore_dataset("mine", 2) == second.info
+
+
+def test_a_removed_dataset_stays_until_it_is_purged(home):
+    imported(table("a,one,x,"))
+    imported(table("b,two,x,"))
+    rumorray.restore_dataset("mine")
+    assert "restore mine" in command("data", "remove", "mine").stdout
+    assert "mine" not in list(rumorray.list_datasets()["name"])
+    assert command("data", "versions", "mine", "--format", "csv").stdout.count("False") == 2
+    assert command("data", "restore", "mine").stdout.startswith("mine: 1 thread")
+    assert stored("id") == ["a"]
+    rumorray.remove_dataset("mine", purge=True)
+    assert not list(Path(home.path).rglob("*.parquet"))
+    with pytest.raises(UserError, match="Unknown stored dataset"):
+        rumorray.restore_dataset("mine")

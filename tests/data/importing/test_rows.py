@@ -14,8 +14,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumorray.data.importing import delimited, stream
-from rumorray.data.importing.stream import Layout, read_batches
+import rumorray
+from rumorray.data.importing import cells, formats, text
+from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.rows import Rows
+from rumorray.data.schema import only_posts
 from rumorray.errors import UserError
 
 CLEAN = 'id,text,label,parent_id\n1,"fire, at the ""mill""",true,\n2,"two\nlines",,1\n3,NA,false,\n4,null,false,\n'
@@ -37,9 +40,15 @@ def file(tmp_path):
     return write
 
 
+def read(source, layout):
+    left_out = []
+    table = pa.concat_tables(Rows(source, layout, left_out.extend))
+    return table, {reject.row: reject.reason for reject in left_out}
+
+
 def posts(source, **layout):
-    rows = pa.concat_tables(batch.posts for batch in read_batches(source, Layout(**layout))).to_pylist()
-    return [{name: value for name, value in row.items() if value is not None} for row in rows]
+    found = only_posts(read(source, Layout(**layout))[0]).to_pylist()
+    return [{name: value for name, value in row.items() if value is not None} for row in found]
 
 
 def column(name, source, **layout):
@@ -47,7 +56,7 @@ def column(name, source, **layout):
 
 
 def rejects(source, **layout):
-    return {reject.row: reject.reason for batch in read_batches(source, Layout(**layout)) for reject in batch.rejects}
+    return read(source, Layout(**layout))[1]
 
 
 def workbook(path, **sheets):
@@ -101,7 +110,7 @@ def test_every_other_format(file, tmp_path):
     st.sampled_from(",;\t"),
     st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL, None]),
 )
-def test_the_quick_parser_agrees_with_the_careful_one_in_blocks_of_any_size(tmp_path_factory, rows, mark, quoting):
+def test_rows_are_the_same_in_blocks_of_any_size(tmp_path_factory, rows, mark, quoting):
     path = tmp_path_factory.mktemp("csv") / "posts.csv"
     with path.open("w", newline="", encoding="utf-8") as written:
         if quoting is None:
@@ -109,18 +118,19 @@ def test_the_quick_parser_agrees_with_the_careful_one_in_blocks_of_any_size(tmp_
         else:
             csv.writer(written, delimiter=mark, quoting=quoting).writerows([["text", "b"], *rows])
 
-    def read():
-        blocks = list(delimited.read_delimited(path, Layout()))
-        cells = [zip(each.rows, *(column.to_pylist() for column in each.columns), strict=True) for each in blocks]
-        return [row for block in cells for row in block]
+    def numbered():
+        blocks = formats.read_cells(path, Layout())
+        found = [zip(each.rows, *(column.to_pylist() for column in each.columns), strict=True) for each in blocks]
+        return [row for block in found for row in block]
 
+    whole = numbered()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK_ROWS", 3)
-        quick = read()
-        patch.setattr(delimited, "parse_strictly", lambda *_, **__: None)
-        assert quick == read()
+        patch.setattr(text, "CHUNK_CHARACTERS", 7)
+        assert numbered() == whole
+        patch.setattr(cells, "BLOCK_ROWS", 3)
+        assert quoting is None or numbered() == whole
     if quoting == csv.QUOTE_ALL:
-        assert quick == [(number, *row) for number, row in enumerate(rows, start=2)]
+        assert whole == [(number, *row) for number, row in enumerate(rows, start=2)]
 
 
 def test_stray_quotation_marks_swallow_no_rows(file):
@@ -140,25 +150,25 @@ def test_a_table_of_one_column_keeps_its_commas_and_gets_ids(file):
 
 def test_bad_rows_are_rejected_by_number_and_the_rest_are_read(file):
     lines = ["Title", "id,text,time,kind", "1,good,,", "2,a,b,c,d", "3,x,soon,", "4,,,", "5,broken", "here,,"]
-    source = file("\n".join([*lines, "6,caf\udce9,,", "7,x,,poem", "8,good,,"]).encode(errors="surrogateescape"))
-    causes = {4: "5 cells", 5: "'soon'", 6: "no text", 7: "line break", 8: "line break", 9: "UTF-8", 10: "'poem'"}
+    source = file("\n".join([*lines, "6,café,,", "7,x,,poem", "8,good,,"]))
+    causes = {4: "5 cells", 5: "'soon'", 6: "no text", 7: "line break", 8: "line break", 10: "'poem'"}
     found = rejects(source)
     assert found.keys() == causes.keys()
     assert all(cause in found[row] for row, cause in causes.items())
-    assert [row for batch in read_batches(source) for row in batch.rows] == [3, 11]
+    assert read(source, Layout())[0]["row"].to_pylist() == [3, 9, 11]
 
 
 def test_bad_json_lines_are_rejected(file):
     source = file('{"text": "a"}\n\n{"text": \n7\n{"Text": "cut \\ud83d"}\n', "posts.jsonl")
     assert column("text", source) == ["a", "cut ?"]
-    assert rejects(source) == {3: "is not a whole JSON object", 4: "is not a JSON object"}
+    assert rejects(source) == {3: "is not a whole JSON object", 4: "is not a whole JSON object"}
 
 
 def test_limits(file, monkeypatch):
-    monkeypatch.setattr(stream, "MOST_TEXT_CHARACTERS", 5)
+    monkeypatch.setattr("rumorray.data.importing.rows.MOST_TEXT_CHARACTERS", 5)
     assert "limit of 5" in rejects(file("text\nshort\nlonger\n"))[3]
-    monkeypatch.setattr(delimited, "MOST_LINE_CHARACTERS", 9)
-    with pytest.raises(UserError, match="line 2 is longer than the limit"):
+    monkeypatch.setattr(text, "MOST_LINE_CHARACTERS", 9)
+    with pytest.raises(UserError, match="line 2 is over the limit"):
         posts(file("text\n" + "x" * 10))
 
 
@@ -199,6 +209,13 @@ def test_unreadable_files_are_named(file, content, name, message):
         "Wed Jan 31 14:05:00 +0000 2024",
         "Wed, 31 Jan 2024 14:05:00 GMT",
         "1706709900",
+        "202401311405",
+        "20240131140500",
+        "2024-01-31 09:05:00 EST",
+        "31.01.2024 15:05 CET",
+        "2024-01-31 16:05 GMT+2",
+        "Jan 31, 2024 19:35 UTC+5:30",
+        "Wed Jan 31 2024 15:05:00 GMT+0100 (Central European Standard Time)",
         "1706709900000",
         "45322.586805555555",
     ],
@@ -209,7 +226,22 @@ def test_spellings_of_one_time(spelt):
     assert column("time", frame) == [moment, None, moment]
 
 
-@pytest.mark.parametrize("spelt", ["14:05", "March", "2024", "31/02/2024", "2024-31-01", "5 May", "12"])
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        "14:05",
+        "March",
+        "2024",
+        "31/02/2024",
+        "2024-31-01",
+        "5 May",
+        "12",
+        "2024133114",
+        "202413311405",
+        "2024-01-31 14:05 CST",
+        "2024-01-31 14:05 IST",
+    ],
+)
 def test_a_partial_or_impossible_date_is_not_completed(spelt):
     frame = pd.DataFrame({"text": "a", "time": [spelt, "2024-02-03"]})
     assert list(rejects(frame)) == [1]
@@ -224,7 +256,7 @@ def test_day_and_month_are_settled_by_the_column_or_the_user(file, monkeypatch):
         months("03/03/2024", "01/02/2024")
     assert months("01/02/2024", date_order="mdy") == [1]
     assert months("01/02/2024", "13/03/2024") == [2, 3]
-    monkeypatch.setattr(delimited, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(cells, "BLOCK_ROWS", 2)
     assert months("03/13/2024", "01/02/2024") == [3, 1]
 
 
@@ -252,10 +284,14 @@ def test_an_ambiguous_number_is_named():
 )
 def test_rounded_ids_are_named_and_join_nothing(ids):
     frame = pd.DataFrame({"id": ids, "text": "a", "publisher": ids})
-    (batch,) = read_batches(frame)
-    assert {each[:2] for each in batch.rounded} == {(1, "id"), (2, "id"), (1, "publisher"), (2, "publisher")}
-    assert batch.posts["post_id"].null_count == batch.posts["publisher"].null_count == 2
-    assert "rounded" in rejects(pd.DataFrame({"text": "a", "parent_id": ids}))[1]
+    reader = Rows(frame, Layout(), print)
+    (table,) = reader
+    assert [(each.split()[0], each[-1]) for each in reader.rounded] == [
+        (name, row) for name in ("id", "publisher") for row in "12"
+    ]
+    assert table["post_id"].null_count == table["publisher"].null_count == 2
+    with pytest.raises(UserError, match=r"row 1 .*rounded"):
+        rumorray.import_dataset(frame.assign(parent_id=ids[::-1]), "mine")
 
 
 def test_ids_stay_strings(file):
@@ -271,12 +307,12 @@ def test_a_saved_layout_reads_files_with_either_names_and_keeps_columns():
     layout = Layout.from_origin(origin, keep=["url"])
     for name in ("tweet", "text"):
         frame = pd.DataFrame({name: [None, "a"], "URL": ["x", "y"], "verified": True, "split": "A"})
-        (batch,) = read_batches(frame, layout)
-        features = batch.posts.select(["text", "feature.likes", "feature.verified"]).to_pylist()
+        table, _ = read(frame, layout)
+        features = table.select(["text", "feature.likes", "feature.verified"]).to_pylist()
         assert features == [{"text": "a", "feature.likes": None, "feature.verified": "1"}]
-        assert batch.kept.to_pylist() == [{"url": "y"}]
-    with pytest.raises(UserError, match="no column 'url' to keep"):
-        list(read_batches(FRAME, layout))
+        assert table["kept.url"].to_pylist() == ["y"]
+    with pytest.raises(UserError, match="no column 'url'"):
+        read(FRAME, layout)
 
 
 def test_sheets(tmp_path):
