@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-slow test-nodes lint
+.PHONY: install run test test-slow test-nodes test-gpu lint
 
 install: .venv/installed
 
@@ -21,6 +21,9 @@ test-slow: install
 
 test-nodes: install
 	$(BIN)/python -m pytest -m nodes
+
+test-gpu: install
+	$(BIN)/python -m pytest -m gpu tests/gpu
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
+from unittest import SkipTest
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +39,7 @@ class ModelContract:
     settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})  # small enough to train in a moment
     least_accuracy: ClassVar[float] = 0.5  # on a mixed split of the corpus; chance on the demo is 0.25
     tolerance: ClassVar[float] = 1e-4  # on probabilities that rounding alone may separate
+    most_transfers: ClassVar[tuple[int, int] | None] = None  # uploads to a GPU and downloads, in a training step
 
     @classmethod
     def corpus(cls) -> Corpus:
@@ -102,6 +104,24 @@ class ModelContract:
         loaded.load(tmp_path)
         self._assert_close(_predict(loaded, self._test()), _predict(trained, self._test()))
 
+    def test_stays_on_its_device(self, tmp_path: Path) -> None:
+        usual = self._usual()
+        if not find_spec(self.model).resources.gpus and not hasattr(usual, "network"):
+            raise SkipTest("The model takes no GPU.")
+        from rumorray.training.stand_in import DEVICE, stand_in  # imports torch, which a model may do without
+
+        usual.save(tmp_path)
+        loaded = type(usual)(usual.settings, usual.task)
+        with stand_in() as device:
+            trained_there = _predict(self._fit(device=DEVICE), self._test())
+            loaded.load(tmp_path, DEVICE)
+            scored_there = _predict(loaded, self._test())
+        self._assert_close(scored_there, _predict(usual, self._test()))
+        assert (trained_there.argmax(axis=1) == self._test().targets).mean() >= self.least_accuracy
+        transfers = device.transfers_a_step
+        print(f"{self.model}, in a training step: {transfers}")
+        assert np.less_equal(transfers, self.most_transfers or transfers).all(), transfers
+
     def test_learns_a_binary_task(self) -> None:
         train, dev, test = (_binary(part) for part in (self._fold().train, self._fold().dev, self._test()))
         fitted = self._fitting(task := Task(train.labels, "yes", metric="f1")).fit(train, dev)
@@ -129,16 +149,18 @@ class ModelContract:
         return cls._fold().tests["test"]
 
     @classmethod
-    def _fit(cls, seed: int = 0, history: History = "prior", dev: Corpus | None = None) -> Model[Any]:
+    def _fit(
+        cls, seed: int = 0, history: History = "prior", dev: Corpus | None = None, device: str = "cpu"
+    ) -> Model[Any]:
         fold = cls._fold()
-        fitting = cls._fitting(Task(fold.train.labels, history=history), seed)
+        fitting = cls._fitting(Task(fold.train.labels, history=history), seed, device)
         return fitting.fit(fold.train, fold.dev if dev is None else dev).model
 
     @classmethod
-    def _fitting(cls, task: Task, seed: int = 0) -> Fitting:
+    def _fitting(cls, task: Task, seed: int = 0, device: str = "cpu") -> Fitting:
         spec = find_spec(cls.model)
         settings = spec.resolve("demo", cls.settings, cls.model)
-        context = Context(seed, inputs=settings.inputs(describe(cls._fold().train, "demo"), home()))
+        context = Context(seed, device, inputs=settings.inputs(describe(cls._fold().train, "demo"), home()))
         return Fitting(partial(model_class(spec.implementation), settings, task), "threshold", context)
 
     def _assert_close(self, actual: Floats, expected: Floats) -> None:

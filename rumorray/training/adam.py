@@ -1,6 +1,6 @@
 """Adam, through torch's fused kernel.
 
-`torch.optim.Adam` runs the same kernel, but first imports the compiler: two seconds in every worker.
+`torch.optim.Adam` runs the same kernel, but first imports the compiler: nearly a second in every worker.
 """
 
 from dataclasses import dataclass

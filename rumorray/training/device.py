@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 LEAST_GPU_SHARE = 0.5  # a model that asks for less is a small network, which `auto` keeps on the CPU
 
 
-def device_of(gpu: bool | None, share: float = 0.0) -> str:
+def device_of(gpu: bool | None, share: float) -> str:
     """Where a model computes in this process. None is `auto`, which goes by its `Resources.gpus`, the `share`."""
     if gpu is False or (gpu is None and (share < LEAST_GPU_SHARE or not _has_gpu_driver())):
         return "cpu"

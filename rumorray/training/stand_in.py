@@ -77,6 +77,9 @@ class _Operators(TorchDispatchMode):
         to_device = str(kwargs["device"]) == DEVICE if kwargs.get("device") else from_device
         if not from_device and not to_device:
             return operator(*args, **kwargs)
+        with self:  # inference mode leaves operators such as `to` whole
+            if (result := operator.decompose(*args, **kwargs)) is not NotImplemented:
+                return result
         strays = [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim]  # a scalar goes anywhere
         if operator.overloadpacket in (aten._to_copy, aten.copy_):
             to_device &= operator.overloadpacket is aten._to_copy or not args[0].is_cpu

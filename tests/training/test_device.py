@@ -47,5 +47,5 @@ def test_auto_says_why_it_leaves_a_gpu_unused(with_driver):
 
 
 def test_a_gpu_that_was_asked_for_and_cannot_be_had_is_a_users_error():
-    last_line = chosen("True", CUDA_VISIBLE_DEVICES="")[1].splitlines()[-1]
+    last_line = chosen("True, 0", CUDA_VISIBLE_DEVICES="")[1].splitlines()[-1]
     assert last_line.startswith("rumorray.errors.UserError: A GPU was asked for, but torch")

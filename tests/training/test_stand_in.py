@@ -59,6 +59,16 @@ def test_refuses_numpy_as_a_gpu_does():
         transfers_of(lambda values: values.numpy())
 
 
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_scores_as_the_cpu_does(mode):
+    layer, values = nn.Linear(3, 2), torch.randn(4, 3)
+    expected = layer(values)[1:].T.detach()
+    with stand_in():
+        layer.to(DEVICE)
+        with mode():
+            torch.testing.assert_close(layer(values.to(DEVICE))[1:].T.cpu(), expected)
+
+
 def test_keeps_the_numbers_of_python_lists():
     with stand_in():
         values = torch.tensor([3.0, 4.0, 5.0], device=DEVICE)
