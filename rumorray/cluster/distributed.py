@@ -2,12 +2,12 @@
 
 import hashlib
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from ray import cloudpickle
 
 from rumorray.cluster import capacity
 from rumorray.cluster.runtime import connected, environment
-from rumorray.cluster.worker_group import WorkerGroup
+from rumorray.cluster.shared_home import require_shared
+from rumorray.cluster.worker_group import WorkerGroup, in_background
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
 from rumorray.errors import UserError
@@ -32,16 +33,26 @@ from rumorray.training.context import Context
 
 
 def fit_distributed(
-    model: Model[Any], train: Corpus, dev: Corpus, context: Context, *, workers: int, gpu: bool = False, cpus: int = 1
+    model: Model[Any],
+    train: Corpus,
+    dev: Corpus,
+    context: Context,
+    *,
+    workers: int,
+    gpu: bool | None = False,
+    cpus: int = 1,
 ) -> None:
     """Like `model.fit`, with each batch shared among workers that have a GPU each if `gpu`, and up to `cpus`.
 
-    The model ends on this process's `context.device`. The same call after an interruption resumes.
+    With `gpu=None` they have one where the cluster can give it. The model ends on this process's `context.device`.
+    The same call after an interruption resumes.
     """
     kind = type(model)
     require_network(kind)
-    with training_cluster():
-        group = WorkerGroup(workers, capacity.worker_shape(workers, cpus, gpu))
+    with training_cluster() as cluster:
+        shape = cluster.grant(Shape(cpus, float(gpu is not False)), workers, needs_gpu=bool(gpu))
+        require_shared(context.home)
+        group = WorkerGroup(workers, shape)
         fit = _code_key(kind), model.settings.model_dump(mode="json"), asdict(model.task), dict(context.inputs)
         name = key_of(fit, content_digest(train), content_digest(dev), context.seed, context.epochs)
         files = group.run(partial(_saved_fit, kind, model.settings, model.task, train, dev), context, name)
@@ -65,16 +76,24 @@ def run_distributed(fits: list[Fit], store: Store, job: str, run_id: str, advanc
 
     for implementation in {fit.setup.implementation for fit in fits}:
         require_network(model_class(implementation))
+    alike: defaultdict[tuple[int, Shape, bool], list[Fit]] = defaultdict(list)
+    for fit in fits:
+        shape = Shape(fit.resources.cpus, float(fit.device == "gpu" or shape_of(fit).gpus > 0))
+        alike[fit.setup.workers, shape, fit.device == "gpu"].append(fit)
+    demand = Counter(shape for (workers, shape, _), each in alike.items() for _ in range(workers * len(each)))
     with training_cluster() as cluster:
-        by_request: defaultdict[tuple[int, int, bool], list[Fit]] = defaultdict(list)
-        for fit in fits:
-            gpu = fit.device == "gpu" or shape_of(fit, cluster).gpus > 0
-            by_request[fit.setup.workers, fit.resources.cpus, gpu].append(fit)
-        groups = [WorkerGroup(workers, capacity.worker_shape(workers, cpus, gpu)) for workers, cpus, gpu in by_request]
-        for group, alike in zip(groups, by_request.values(), strict=True):
-            # Unlike an executor, this pool does not make Ctrl-C wait for its threads.
-            with ThreadPool(max(capacity.room_for(group.shape) // group.workers, 1)) as pool:
-                for _ in pool.imap_unordered(partial(run, group), alike):
+        with cluster.expecting(demand):
+            groups = [WorkerGroup(count, cluster.grant(shape, count, needs_gpu=gpu)) for count, shape, gpu in alike]
+        require_shared(store.home)
+        for group, waiting in zip(groups, alike.values(), strict=True):
+            running: set[Future[None]] = set()
+            while waiting or running:
+                # Counted anew, since nodes may have joined.
+                while waiting and len(running) < max(capacity.room_for(group.shape) // group.workers, 1):
+                    running.add(in_background(partial(run, group, waiting.pop(0))))
+                finished, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
+                for each in finished:
+                    each.result()
                     advance(1)
 
 
@@ -87,9 +106,9 @@ def require_network(kind: type[Model[Any]]) -> None:
 
 
 @contextmanager
-def training_cluster() -> Iterator[Shape]:
+def training_cluster() -> Iterator[capacity.Cluster]:
     settings = {
-        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(capacity.WAIT_SECONDS),
+        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(capacity.wait_seconds()),
         "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # a checkpoint, and the end, wait for the next check
         "RAY_TRAIN_METRICS_ENABLED": "0",
     }

@@ -13,10 +13,13 @@ from ray.exceptions import RayError, RayTaskError
 
 from rumorray.cluster.ray_internals import ON_HEAD_NODE
 from rumorray.cluster.runtime import connected
+from rumorray.cluster.shared_home import require_shared
 from rumorray.enrich.calls import THREADS, Finished, Work, serve
 from rumorray.enrich.gate import Gate
 from rumorray.enrich.services import Service
 from rumorray.errors import UserError
+from rumorray.experiment.packs import Shape
+from rumorray.storage import Location
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +35,13 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
     with connected() as cluster:
         run, gate = uuid.uuid4().hex, _SharedGate.to(work.service) if work.service else None
         if gate:
-            most, needs = min(cluster.cpus, _MOST_CALLING_TASKS, len(items) / THREADS), {"num_cpus": _CALLING_CPUS}
+            wanted, most = Shape(1), min(math.ceil(len(items) / THREADS), _MOST_CALLING_TASKS)
         else:
-            most = min(cluster.gpus or cluster.cpus, len(items) / _BATCHES_WORTH_A_MODEL)
-            needs = {"num_cpus": 1, "num_gpus": 1 if cluster.gpus else 0}
-        tasks = max(math.ceil(most), 1)
+            wanted, most = Shape(1, 1), math.ceil(len(items) / _BATCHES_WORTH_A_MODEL)
+        shape = cluster.grant(wanted)
+        require_shared(Location(work.cache.folder.root))
+        tasks = cluster.at_once(shape, most)
+        needs = {"num_cpus": _CALLING_CPUS if gate else shape.cpus, "num_gpus": shape.gpus}
         # Ray would run a crashed task again from its start, and pay again for all that it had fetched.
         task: Any = ray.remote(serve).options(max_retries=0, **needs)
         streams = [task.remote(work, items[number::tasks], gate, run) for number in range(tasks)]

@@ -4,9 +4,11 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from ray._private.state import state
 from ray._private.utils import get_num_cpus
+from ray.autoscaler.v2.utils import is_autoscaler_v2
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
 from ray.experimental import internal_kv
+from ray.util.placement_group import PlacementGroup
 
 ON_HEAD_NODE = {"node:__internal_head__": 0.001}  # as a task's or actor's `resources`
 
@@ -16,8 +18,16 @@ def detected_cpus() -> int:
     return int(get_num_cpus(override_docker_cpu_warning=True))
 
 
-def most_resources() -> dict[str, int] | None:
-    return state.get_max_resources_from_cluster_config()
+def has_autoscaler() -> bool:
+    """Of the second version, which `ray up` and KubeRay start. The first also watches clusters that cannot grow."""
+    return bool(is_autoscaler_v2(fetch_from_server=True))
+
+
+def is_infeasible(request: PlacementGroup) -> bool:
+    """Whether the autoscaler has found that no nodes that it may start would hold this."""
+    status = GetClusterStatusReply.FromString(internal_kv.internal_kv_get_gcs_client().get_cluster_status())
+    refused = status.autoscaling_state.infeasible_gang_resource_requests
+    return any(each.details.startswith(request.id.hex()) for each in refused)
 
 
 def put_note(key: str, number: int) -> None:

@@ -13,10 +13,9 @@ from pathlib import Path
 import ray
 
 from rumorray.cluster import ray_internals
+from rumorray.cluster.capacity import Cluster, size
 from rumorray.errors import UserError
-from rumorray.experiment.packs import Shape
 
-_UNBOUNDED = 1024  # CPUs or GPUs to reckon with where the autoscaler has no limit
 _SLURM_CPUS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 # Ray would start a worker for each CPU ahead of time, none of which can be used: they lack our workers' HOME.
 _NO_SPARE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
@@ -24,11 +23,8 @@ _TOKEN = secrets.token_hex(32)  # one for the life of this process, since Ray re
 
 
 @contextmanager
-def connected() -> Iterator[Shape]:
-    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block.
-
-    Gives the most that the cluster can have.
-    """
+def connected() -> Iterator[Cluster]:
+    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block."""
     # Stdout is for data, and what a worker prints may arrive until Ray has shut down.
     with redirect_stdout(sys.stderr), ExitStack() as cleanup:
         if not ray.is_initialized():
@@ -37,19 +33,7 @@ def connected() -> Iterator[Shape]:
                 _join_cluster()
             else:
                 _start_locally(cleanup)
-        # Workers may scale from zero, so work is divided for what the autoscaler may add.
-        now, largest = shape_with(ray.cluster_resources()), autoscaler_limit() or Shape(0)
-        yield Shape(max(now.cpus, min(largest.cpus, _UNBOUNDED)), max(now.gpus, min(largest.gpus, _UNBOUNDED)))
-
-
-def autoscaler_limit() -> Shape | None:
-    """The most that the cluster may grow to. Ray Train reads the same record, to which there is no public way."""
-    resources = ray_internals.most_resources()
-    return None if resources is None else shape_with(resources)
-
-
-def shape_with(resources: Mapping[str, float]) -> Shape:
-    return Shape(resources.get("CPU", 0), resources.get("GPU", 0))
+        yield Cluster(may_grow=ray_internals.has_autoscaler() or not size().cpus)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from rumorray.cluster.capacity import Cluster
+from rumorray.cluster.shared_home import require_shared
 from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.data.corpus import Corpus
 from rumorray.errors import UserError
@@ -24,16 +26,20 @@ from rumorray.storage import Location
 _MOST_RANDOM_TRIALS = 10  # before TPE has something to go by
 
 
-def search(study: Study, cluster: Shape, advance: Callable[[int], None]) -> None:
+def search(study: Study, cluster: Cluster, advance: Callable[[int], None]) -> None:
     """Add the trials that the study lacks to its store, each as it ends."""
-    stored, shape = study.store.read(), shape_of(study.request, cluster)
+    stored, wanted = study.store.read(), shape_of(study.request)
+    # Trials that run side by side cannot learn from each other.
+    most = min(max(study.grid.trials // 4, 2), study.remaining(stored))
+    with cluster.expecting({wanted: most}):
+        shape = cluster.grant(wanted, needs_gpu=study.request.device == "gpu")
+    require_shared(study.home)
     [fold] = folds_of(study.setup.data, study.home)
     # The split is made here, and the test parts stay here.
     trial = tune.with_parameters(
         _trial, train=fold.train, dev=fold.dev, seeds=study.seeds, shape=shape, home=study.home
     )
-    # Trials that run side by side cannot learn from each other.
-    at_once = max(min(cluster.holds(shape), max(study.grid.trials // 4, 2)), 1)
+    at_once = cluster.at_once(shape, most)
     config = tune.TuneConfig(
         search_alg=_Proposer(study, stored),
         scheduler=_MedianRule(study.seeds, stored),
@@ -42,7 +48,7 @@ def search(study: Study, cluster: Shape, advance: Callable[[int], None]) -> None
         reuse_actors=True,
         trial_dirname_creator=lambda trial: trial.trial_id,
     )
-    sized = tune.with_resources(trial, {"cpu": shape.cpus, "gpu": shape.gpus})
+    sized = tune.with_resources(trial, shape.resources)
     run_trials(sized, config, _Recorder(study, advance), study.home, pending=at_once)
 
 

@@ -1,5 +1,6 @@
 """Running a job's fits: each pack is one Ray Tune trial, and Optuna enumerates the packs."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,8 +12,10 @@ from ray import tune
 from ray.tune.search.optuna import OptunaSearch
 
 from rumorray.append_only import stamp
+from rumorray.cluster.capacity import Cluster, size
 from rumorray.cluster.ray_internals import put_note, take_note
 from rumorray.cluster.runtime import connected
+from rumorray.cluster.shared_home import require_shared
 from rumorray.cluster.trials import Listener, crash_message, run_trials
 from rumorray.experiment.fits import Fit
 from rumorray.experiment.packs import Pack, Shape, pack, shape_of
@@ -37,9 +40,15 @@ class Sweep:
             if single := [fit for fit in fits if fit.setup.workers == 1]:
                 self._run_in_packs(single, cluster)
 
-    def _run_in_packs(self, fits: list[Fit], cluster: Shape) -> None:
+    def _run_in_packs(self, fits: list[Fit], cluster: Cluster) -> None:
         """A fit that was running when its worker died is tried once more, by itself. Its pack's others start afresh."""
-        packs, suspects = pack(fits, cluster), list[Fit]()
+        on_gpu = {shape_of(fit) for fit in fits if fit.device == "gpu"}
+        # Packs for a single worker are the fewest that the job can have.
+        demand = Counter(each.shape for each in pack(fits, Shape(1), {shape: shape for shape in map(shape_of, fits)}))
+        with cluster.expecting(demand):
+            granted = {shape: cluster.grant(shape, needs_gpu=shape in on_gpu) for shape in demand}
+        require_shared(self.store.home)
+        packs, suspects = pack(fits, size(), granted), list[Fit]()
         while crashes := self._tune(packs, cluster) if packs else []:
             lost = self._unrecorded([fit for each in packs for fit in each.fits])
             retried = []
@@ -53,16 +62,16 @@ class Sweep:
                 else:
                     retried.append(fit)
             suspects += retried
-            packs = [Pack([fit], shape_of(fit, cluster)) for fit in retried] + pack(lost, cluster)
+            packs = [Pack([fit], granted[shape_of(fit)]) for fit in retried] + pack(lost, size(), granted)
 
     def _unrecorded(self, fits: list[Fit]) -> list[Fit]:
         recorded = set(self.store.read(["result_key"], run_id=[self.run_id])["result_key"].to_pylist())
         return [fit for fit in fits if any(score.result_key not in recorded for score in fit.scores)]
 
-    def _tune(self, packs: list[Pack], cluster: Shape) -> list[tuple[Fit, str]]:
+    def _tune(self, packs: list[Pack], cluster: Cluster) -> list[tuple[Fit, str]]:
         """Run each pack once. For each that crashed, give the fit that it had reached and the error."""
         markers = [f"rumorray-{stamp()}" for _ in packs]
-        shapes = [{"CPU": each.shape.cpus, "GPU": each.shape.gpus} for each in packs]
+        shapes = [each.shape.resources for each in packs]
         trial = tune.with_parameters(
             _trial,
             packs=[ray.put(each) for each in packs],
@@ -84,7 +93,7 @@ class Sweep:
             tune.TuneConfig(search_alg=search, num_samples=len(packs), reuse_actors=True),
             _Progress(self.advance),
             self.store.home,
-            pending=max(int(cluster.cpus), 1),
+            pending=cluster.at_once(Shape(1), len(packs)),
         )
         reached = [each.fits[take_note(marker)] for each, marker in zip(packs, markers, strict=True)]
         return [

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import ray.train
 import torch
@@ -53,8 +53,7 @@ class WorkerGroup:
         epochs = Queue(actor_options={"num_cpus": 0})
         train_loop = self._train_loop(work, replace(context, progress=epochs.put))
         # In a thread, since Ray Train would otherwise take Ctrl-C as a normal end, for the rest of the process.
-        future: Future[T] = Future()
-        Thread(target=self._coordinate, args=(train_loop, folder, future), daemon=True).start()
+        future = in_background(lambda: self._coordinate(train_loop, folder))
         try:
             while not future.done() or not epochs.empty():
                 with suppress(Empty):
@@ -93,7 +92,7 @@ class WorkerGroup:
 
         return train_loop
 
-    def _coordinate(self, train_loop: Callable[[], T], folder: Location, future: Future[T]) -> None:
+    def _coordinate(self, train_loop: Callable[[], T], folder: Location) -> T:
         # Ray Train's own retries would also repeat a mistake in the model, such as a loss that is not finite.
         attempts = Retrying(
             retry=retry_if_exception(lambda error: not _mendable(error) and ray_internals.is_lost_worker(error)),
@@ -102,18 +101,17 @@ class WorkerGroup:
             reraise=True,
         )
         try:
-            future.set_result(attempts(self._fit, train_loop, folder))
+            return cast(T, attempts(self._fit, train_loop, folder))
         except Exception as error:
             is_late = ray_internals.is_startup_timeout(error)
-            future.set_exception(capacity.late(self.workers, self.shape) if is_late else _mendable(error) or error)
+            raise (capacity.late(self.workers, self.shape) if is_late else _mendable(error) or error) from None
 
     def _fit(self, train_loop: Callable[[], Any], folder: Location) -> Any:
-        resources = {"CPU": self.shape.cpus} | ({"GPU": self.shape.gpus} if self.shape.gpus else {})
         return ray_internals.fit_torch_trainer(
             train_loop,
             torch_config=_NoProcessGroup(),
             scaling_config=ScalingConfig(
-                num_workers=self.workers, use_gpu=bool(self.shape.gpus), resources_per_worker=resources
+                num_workers=self.workers, use_gpu=bool(self.shape.gpus), resources_per_worker=self.shape.resources
             ),
             run_config=RunConfig(
                 name=folder.name,
@@ -124,6 +122,20 @@ class WorkerGroup:
                 worker_runtime_env={"env_vars": {"PYTHONHASHSEED": "0"}},
             ),
         )
+
+
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's, this thread does not make Ctrl-C wait for it."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
 
 
 def _mendable(error: BaseException) -> Exception | None:

@@ -15,6 +15,7 @@ from rumorray.enrich.calls import CallError, UnsupportedError
 from rumorray.enrich.translations import Piece, Translator
 from rumorray.errors import UserError
 from rumorray.offline import is_offline
+from rumorray.training.device import gpu_obstacle
 
 BATCH = 16
 _MOST_TOKENS = 512
@@ -79,7 +80,7 @@ class LocalTranslation:
             cause = "RUMORRAY_OFFLINE forbids a download" if offline else str(error).splitlines()[0]
             remedy = "Give `--model` a translation model's name on Hugging Face, or its folder."
             raise UserError(f"The model {name} could not be loaded ({cause}). {remedy}") from None
-        return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        return tokenizer, model.to("cpu" if gpu_obstacle() else "cuda").eval()
 
 
 def _prefix(name: str, tokenizer: Any, config: Any, source: str, target: str) -> str:

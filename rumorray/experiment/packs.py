@@ -3,13 +3,14 @@
 import heapq
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rumorray.errors import UserError
 from rumorray.experiment.fits import Fit
 from rumorray.experiment.grid import Request
 
 PACK_SECONDS = 20
+LEAST_AUTO_GPUS = 0.5  # smaller networks stay on CPUs, where far more of them run at once
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Shape:
     @property
     def device(self) -> str:
         return "cuda" if self.gpus else "cpu"
+
+    @property
+    def resources(self) -> dict[str, float]:
+        """As Ray spells them."""
+        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
 
     def holds(self, other: "Shape") -> int:
         """How many of the other fit into this at once."""
@@ -38,19 +44,22 @@ class Pack:
         return sum(fit.seconds for fit in self.fits)
 
 
-def shape_of(fit: Fit | Request, cluster: Shape) -> Shape:
-    """What the fit takes there. It does not depend on the rest of the job, so neither does the result."""
-    if fit.device == "gpu" and not cluster.gpus:
-        raise UserError("The job asks for `device: gpu`, and Ray sees no GPU. Use `auto` or `cpu`.")
-    gpus = fit.resources.gpus if fit.device != "cpu" and cluster.gpus else 0.0
-    return Shape(max(min(fit.resources.cpus, cluster.cpus), 1), gpus)
+def shape_of(fit: Fit | Request) -> Shape:
+    """What the fit asks for. It does not depend on the rest of the job, so neither does the result."""
+    cpus, gpus = fit.resources.cpus, fit.resources.gpus
+    return Shape(cpus, gpus if fit.device == "gpu" or (fit.device == "auto" and gpus >= LEAST_AUTO_GPUS) else 0.0)
 
 
-def pack(fits: list[Fit], cluster: Shape) -> list[Pack]:
-    """Even packs that share a dataset and a shape: first those that take most of a GPU, then the longest."""
+def pack(fits: list[Fit], cluster: Shape, granted: Mapping[Shape, Shape] | None = None) -> list[Pack]:
+    """Even packs that share a dataset and a shape: first those that take most of a GPU, then the longest.
+
+    `granted` gives the shape to use for each that is asked for. Without it, `cluster` is taken as one machine.
+    """
     groups: defaultdict[tuple[str, Shape], list[Fit]] = defaultdict(list)
     for fit in fits:
-        groups[fit.setup.data.train.name, shape_of(fit, cluster)].append(fit)
+        wanted = shape_of(fit)
+        shape = granted[wanted] if granted else Shape(min(wanted.cpus, cluster.cpus), min(wanted.gpus, cluster.gpus))
+        groups[fit.setup.data.train.name, shape].append(fit)
     packs = []
     for (_, shape), group in groups.items():
         workers = max(cluster.holds(shape), 1)

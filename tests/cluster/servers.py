@@ -1,5 +1,6 @@
 """Real servers on loopback for tests and benchmarks: S3, and a Ray cluster of several nodes."""
 
+import json
 import logging
 import os
 import signal
@@ -16,6 +17,9 @@ import requests
 from moto.server import ThreadedMotoServer
 
 RAY = str(Path(sys.executable).with_name("ray"))
+# By its module, since Ray's wheel lacks the defaults that the name `fake_multinode` reads.
+FAKE_PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+FAKE_HEAD_NODE_ID = "f" * 51 + "00000"
 HEAD = "127.0.0.2"
 S3_CREDENTIALS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
 
@@ -69,15 +73,18 @@ class Cluster:
         own = ["--node-ip-address", f"127.0.0.{2 + number}", "--num-cpus", "1", "--object-store-memory", "200000000"]
         own += ["--dashboard-agent-listen-port", str(52365 + number)]
         own += ["--min-worker-port", str(20000 + 1000 * number), "--max-worker-port", str(20999 + 1000 * number)]
-        log = Path(self.logs, f"node-{number}")
-        variables = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1", "PYTHONUNBUFFERED": "1"} | variables
+        self.start([*role, *own], {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"} | variables, prefix)
+        wait_for(lambda: _listens(52365 + number, f"127.0.0.{2 + number}"))
+
+    def start(self, options, variables, prefix=()):
+        log = Path(self.logs, f"node-{len(self.nodes)}")
+        variables = os.environ | {"PYTHONUNBUFFERED": "1"} | variables
         variables["PATH"] = f"{Path(RAY).parent}{os.pathsep}{variables['PATH']}"
         with log.open("w") as output:
-            line = [*prefix, RAY, "start", *role, *own, "--block"]
+            line = [*prefix, RAY, "start", *options, "--block"]
             self.nodes.append(psutil.Popen(line, stdout=output, stderr=output, env=variables, cwd=self.logs))
         wait_for(lambda: "Ray runtime started" in log.read_text() or self.nodes[-1].poll() is not None)
         assert self.nodes[-1].poll() is None, log.read_text()
-        wait_for(lambda: _listens(52365 + number, f"127.0.0.{2 + number}"))
 
     def remove_node(self):
         """Without warning, as a spot instance goes."""
@@ -104,6 +111,34 @@ def cluster():
         finally:
             while nodes.nodes:
                 nodes.remove_node()
+
+
+@contextmanager
+def autoscaling_cluster(**node_types):
+    """Ray's own autoscaler, whose fake provider starts each node on this machine. Gives the head's address."""
+    assert network_is_closed(), "Run this in a network namespace of its own."
+    types = {"ray.head.default": ({"CPU": 0}, 0)} | node_types
+    switches = ("launch_multiple", "use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check")
+    commands = ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    config = {f"{name}_commands": [] for name in commands} | {
+        "cluster_name": "test",
+        "idle_timeout_minutes": 10,
+        "cluster_synced_files": [],
+        "file_mounts": {},
+        "max_workers": sum(most for _, most in types.values()),
+        "provider": {"type": "external", "module": FAKE_PROVIDER} | dict.fromkeys(switches, True),
+        "head_node_type": "ray.head.default",
+        "available_node_types": {
+            name: {"resources": resources | {"object_store_memory": 10**8}, "node_config": {}, "max_workers": most}
+            for name, (resources, most) in types.items()
+        },
+    }
+    variables = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+    variables |= dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), FAKE_HEAD_NODE_ID)
+    with cluster() as nodes:
+        (file := Path(nodes.logs, "cluster.yaml")).write_text(json.dumps(config))
+        nodes.start(["--head", "--num-cpus=0", "--include-dashboard=false", f"--autoscaling-config={file}"], variables)
+        yield "127.0.0.1:6379"
 
 
 def _listens(port, host):

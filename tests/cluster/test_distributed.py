@@ -11,7 +11,7 @@ import torch
 
 import rumorray
 from rumorray import Context, Task, UserError
-from rumorray.cluster import capacity, ray_internals, worker_group
+from rumorray.cluster import capacity, worker_group
 from rumorray.cluster.distributed import fit_distributed
 from rumorray.cluster.runtime import connected, ray  # imported only once rumorray has configured it
 from rumorray.data.splits import split
@@ -96,16 +96,12 @@ def test_what_cannot_run_fails_at_once(fold, tmp_path, name, workers, message):
     assert rumorray.results().empty
 
 
-def test_a_cluster_that_may_grow_is_given_a_stated_time(fold, cluster, monkeypatch, caplog):
-    monkeypatch.setattr(ray_internals, "most_resources", lambda: {"CPU": 10_000})
-    monkeypatch.setattr(capacity, "WAIT_SECONDS", 1)
-    # Ray Train would refuse by itself if its controller could see that this cluster is fixed, so it is kept busy.
-    monkeypatch.setattr(capacity, "room_for", lambda shape: 0)
-    taken = ray.util.placement_group([{"CPU": cluster.cpus}])
+def test_a_busy_cluster_is_given_a_stated_time(fold, monkeypatch):
+    monkeypatch.setenv("RUMORRAY_WAIT_SECONDS", "1")
+    taken = ray.util.placement_group([capacity.size().resources])
     ray.get(taken.ready())
     try:
-        with caplog.at_level("INFO", "rumorray"), pytest.raises(UserError, match="did not start within 1 s"):
+        with pytest.raises(UserError, match="did not start within 1 s"):
             fit_distributed(new_model("meantext", fold), fold.train, fold.dev, Context(), workers=2)
     finally:
         ray.util.remove_placement_group(taken)
-    assert "Waiting up to 1 s" in caplog.text

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 
+from rumorray import ModelSpec, Resources
 from rumorray.models.chance import Majority
 
 
@@ -22,6 +23,18 @@ class Counted(Majority):
 
     def misbehave(self, seed):
         pass
+
+
+class Long(Counted):
+    spec = ModelSpec(resources=Resources(seconds=1000))
+
+
+class Large(Counted):
+    spec = ModelSpec(resources=Resources(cpus=1, gpus=1))
+
+
+class Wide(Counted):
+    spec = ModelSpec(resources=Resources(cpus=2, gpus=1))
 
 
 class Raises(Counted):

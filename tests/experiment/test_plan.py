@@ -112,7 +112,7 @@ def test_packs_hold_each_fit_once_and_occupy_every_worker(tmp_path, home, second
     assert all(each.fits and each.seconds <= 30 + max(seconds) for each in packs)
 
 
-@pytest.mark.parametrize(("device", "gpus", "taken"), [("auto", 1, {0.125, 0}), ("auto", 0, {0}), ("cpu", 1, {0})])
-def test_networks_share_a_gpu_where_there_is_one(tmp_path, home, device, gpus, taken):
+@pytest.mark.parametrize(("device", "gpus", "taken"), [("gpu", 1, {0.125, 0}), ("auto", 1, {0}), ("cpu", 1, {0})])
+def test_small_networks_share_a_gpu_only_if_told_to(tmp_path, home, device, gpus, taken):
     fits = planned(home, write_job(tmp_path, models=["majority", "meantext"], device=device)).fits
     assert {each.shape.gpus for each in pack(fits, Shape(4, gpus))} == taken
