@@ -1,6 +1,7 @@
 """A table kept as a folder of Parquet files that never change, so that any number of writers need no lock."""
 
 import logging
+import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from rumorray.errors import check_format
 from rumorray.storage import VERSION_KEY, Location
@@ -24,6 +25,10 @@ MOST_SMALL_FILES = 32
 _SMALL_FILE_BYTES = 8 * 2**20
 _MERGED_BYTES_IN_MEMORY = 128 * 2**20
 _THREADS = 8
+# How Arrow words a bucket's answers that waiting does not mend.
+_REFUSAL = re.compile(
+    r"ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|HTTP status 40[0-4]"
+)
 
 
 def stamp() -> str:
@@ -47,7 +52,7 @@ class AppendOnly:
     def append(self, rows: pa.Table) -> None:
         """Rows cost training or money, so they wait for a bucket that is away."""
         patiently = Retrying(
-            retry=retry_if_exception_type(OSError),
+            retry=retry_if_exception(_is_outage),
             stop=stop_after_delay(0 if self.folder.is_local else OUTAGE_SECONDS),
             wait=wait_exponential(max=15),
             before_sleep=lambda state: log.warning("%s cannot be reached. Trying again.", self.folder),
@@ -126,6 +131,11 @@ class AppendOnly:
         return pa.table(
             {name: rows[name] if name in present else blank(self.schema.field(name).type) for name in columns}
         )
+
+
+def _is_outage(error: BaseException) -> bool:
+    is_refusal = isinstance(error, PermissionError | FileNotFoundError) or _REFUSAL.search(str(error))
+    return isinstance(error, OSError) and not is_refusal
 
 
 def _delete(file: Location) -> None:

@@ -76,12 +76,9 @@ def compute(job: Job, requests: list[Request], store: Store, *, fresh: bool = Fa
     log.info("Stored already: %s. To train: %s.", stored, counted(len(plan.fits), "fit"))
     if plan.fits:
         # Importing Ray takes seconds.
-        from rumorray.cluster.runtime import connected
-        from rumorray.cluster.shared_home import require_shared
         from rumorray.cluster.sweep import Sweep
 
-        with connected(), progress("Fits", len(plan.fits)) as advance:
-            require_shared(store.home)
+        with progress("Fits", len(plan.fits)) as advance:
             Sweep(store, job.name, run_id, advance).run(plan.fits)
         store.compact()
     keys = [score.result_key for request in requests if not request.not_applicable for score in request.scores()]

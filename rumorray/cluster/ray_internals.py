@@ -1,8 +1,10 @@
 """Every use of Ray's private names, which may change in any release of Ray. Importing this does not import torch."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+from unittest.mock import patch
 
 from ray._private.utils import get_num_cpus
 from ray.autoscaler.v2.utils import is_autoscaler_v2
@@ -16,6 +18,22 @@ ON_HEAD_NODE = {"node:__internal_head__": 0.001}  # as a task's or actor's `reso
 def detected_cpus() -> int:
     """What `ray.init` would count."""
     return int(get_num_cpus(override_docker_cpu_warning=True))
+
+
+def own_sigterm_handler() -> AbstractContextManager[object]:
+    """Keep `ray.init` from replacing the caller's."""
+    return patch("ray._private.utils.set_sigterm_handler")
+
+
+@contextmanager
+def bare_head() -> Iterator[None]:
+    """Have `ray.init` start no autoscaler, metrics or dashboard. Even a hidden one asks cloud metadata services."""
+    with (
+        patch("ray._private.node.Node.start_api_server"),
+        patch("ray._private.node.Node.start_monitor"),
+        patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
+    ):
+        yield
 
 
 def has_autoscaler() -> bool:

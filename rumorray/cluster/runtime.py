@@ -3,7 +3,7 @@
 import logging
 import os
 import secrets
-import site
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -17,8 +17,10 @@ from rumorray.cluster.capacity import Cluster, size
 from rumorray.errors import UserError
 
 _SLURM_CPUS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
-# Ray would start a worker for each CPU ahead of time, none of which can be used: they lack our workers' HOME.
-_NO_SPARE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+_LEAST_FREE_BYTES = 16 * 2**20
+_LONGEST_FOLDER = 34  # Ray adds up to 68 characters, and macOS allows a socket 103
+# Ray would start a worker for each CPU ahead of time, however small the job.
+_LOCAL_SETTINGS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 _TOKEN = secrets.token_hex(32)  # one for the life of this process, since Ray remembers the first
 
 
@@ -28,11 +30,9 @@ def connected() -> Iterator[Cluster]:
     # Stdout is for data, and what a worker prints may arrive until Ray has shut down.
     with redirect_stdout(sys.stderr), ExitStack() as cleanup:
         if not ray.is_initialized():
-            if os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
-                cleanup.callback(ray.shutdown)
-                _join_cluster()
-            else:
-                _start_locally(cleanup)
+            cleanup.enter_context(environment({"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}))  # a stack dump at SIGTERM
+            with ray_internals.own_sigterm_handler():
+                (_start_locally if os.environ.get("RAY_ADDRESS", "") in ("", "local") else _join_cluster)(cleanup)
         yield Cluster(may_grow=ray_internals.has_autoscaler() or not size().cpus)
 
 
@@ -51,7 +51,8 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _join_cluster() -> None:
+def _join_cluster(cleanup: ExitStack) -> None:
+    cleanup.callback(ray.shutdown)
     try:
         ray.init(logging_level=logging.ERROR)
     except ConnectionError as error:
@@ -59,23 +60,36 @@ def _join_cluster() -> None:
 
 
 def _start_locally(cleanup: ExitStack) -> None:
-    """A Ray head asks cloud metadata services where it runs, unless its HOME holds a cluster configuration.
-
-    So Ray's own processes get a private HOME with an empty one, and workers get the user's back.
-    """
-    private_home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rumorray-")))
-    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    folder = _session_folder(cleanup)
     cleanup.enter_context(environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN}))
-    cleanup.callback(ray.shutdown)
-    workers = {"HOME": str(Path.home())}
-    with environment({"HOME": str(private_home), "PYTHONUSERBASE": site.getuserbase()} | _NO_SPARE_WORKERS):
+    cleanup.callback(ray.shutdown, wait_for_processes=True)  # or they would write to the folder as it goes
+    with ray_internals.bare_head(), environment(_LOCAL_SETTINGS):
         ray.init(
             address="local",
             num_cpus=_allotted_cpus(),
             include_dashboard=False,
             logging_level=logging.ERROR,
-            runtime_env={"env_vars": workers},
+            _temp_dir=str(folder),
         )
+
+
+def _session_folder(cleanup: ExitStack) -> Path:
+    """For Ray's sockets and logs, which are kept only in a RAY_TMPDIR. A socket's path must be short and ASCII."""
+    if chosen := os.environ.get("RAY_TMPDIR"):
+        (folder := Path(chosen, "ray").absolute()).mkdir(parents=True, exist_ok=True)
+    else:
+        folder = Path(
+            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rumorray-", ignore_cleanup_errors=True))
+        )
+    if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
+        raise UserError(f"{folder.parent} is full, with {free // 2**20} MB left. Make room, or point TMPDIR elsewhere.")
+    name = f"ray-{secrets.token_hex(4)}"
+    paths = folder, folder.parent / name, Path("/tmp", name)
+    path = next(each for each in paths if str(each).isascii() and len(str(each)) <= _LONGEST_FOLDER)
+    if path != folder:
+        path.symlink_to(folder)
+        cleanup.callback(path.unlink, missing_ok=True)
+    return path
 
 
 def _allotted_cpus() -> int:

@@ -1,8 +1,15 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pyarrow as pa
+import pytest
 
 import rumorray
-from rumorray.storage import home
+from rumorray import append_only
+from rumorray.storage import Location, home
 from rumorray.store.results import Store
+from tests.cluster.servers import S3_CREDENTIALS
 from tests.helpers import run_here, write_job
 
 
@@ -16,3 +23,34 @@ def test_jobs_that_write_to_a_bucket_at_once_count_each_result_once(s3, tmp_path
     assert len(Store(home()).table.files()) == 1
     assert before["seeds"].tolist() == [3, 3]
     assert rumorray.results().equals(before)
+
+
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [(403, "AccessDenied"), (403, "InvalidAccessKeyId"), (404, "NoSuchBucket"), (400, "ExpiredToken")],
+)
+def test_a_bucket_that_refuses_is_not_waited_for(monkeypatch, caplog, status, code):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            body = f"<Error><Code>{code}</Code><Message>Refused</Message></Error>".encode()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_PUT  # noqa: N815
+
+    monkeypatch.setattr(append_only, "OUTAGE_SECONDS", 1)
+    for name, value in S3_CREDENTIALS.items():
+        monkeypatch.setenv(name, value)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        folder = Location(
+            f"s3://bucket/home?region=us-east-1&scheme=http&endpoint_override=127.0.0.1:{server.server_port}"
+        )
+        rows = pa.table({"number": [1]})
+        with pytest.raises(OSError, match="Refused"):
+            append_only.AppendOnly(folder, rows.schema, "table", 1).append(rows)
+        server.shutdown()
+    assert "Trying again" not in caplog.text

@@ -55,11 +55,14 @@ def test_failures_are_rows_and_a_crashed_fit_is_retried_once(tmp_path, home):
 def test_a_local_ray_stays_on_loopback_and_ends_with_the_command(tmp_path, home):
     user = tmp_path / "user"
     user.mkdir()
+    (user / "ray_bootstrap_config.yaml").write_text("{}")  # so that a dashboard, if one did start, would ask nobody
     plain = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | {"HOME": str(user)}
     done = command("run", write_job(tmp_path, models=troubled("Observes")), cwd=ROOT, env=plain)
     assert done.returncode == 0, done.stderr
     seen = json.loads(Path(home.path, "seen.json").read_text())
-    assert (seen["home"], seen["head_is_configured"]) == (str(user), True)
+    assert (seen["home"], list(user.glob(".ray*"))) == (str(user), [])
+    # The dashboard is the process that asks cloud metadata services.
+    assert {"gcs_server", "dashboard.py"} & set(seen["programs"]) == {"gcs_server"}
     assert seen["addresses"]
     assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in seen["addresses"])
     left = [

@@ -62,10 +62,9 @@ class Observes(Counted):
         driver = next(each for each in psutil.Process().parents() if "rumorray" in each.cmdline())
         family = [each for each in (driver, *driver.children(recursive=True)) if each.is_running()]
         sockets = [socket for each in family for socket in each.net_connections()]
-        [head] = [each for each in family if any(word.endswith("dashboard.py") for word in each.cmdline())]
         seen = {
             "home": str(Path.home()),
-            "head_is_configured": Path(head.environ()["HOME"], "ray_bootstrap_config.yaml").is_file(),
+            "programs": sorted({Path(word).name for each in family for word in each.cmdline()[:3]}),
             "addresses": sorted({end.ip for socket in sockets for end in (socket.laddr, socket.raddr) if end}),
             "pids": [each.pid for each in family],
         }
