@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-slow test-nodes test-gpu lint
+.PHONY: install run test test-slow test-nodes test-gpu test-installs lint
 
 install: .venv/installed
 
@@ -24,6 +24,9 @@ test-nodes: install
 
 test-gpu: install
 	$(BIN)/python -m pytest -m gpu tests/gpu
+
+test-installs: install
+	$(BIN)/python -m pytest -m installs
 
 lint: install
 	$(BIN)/ruff check .

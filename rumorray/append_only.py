@@ -26,9 +26,7 @@ _SMALL_FILE_BYTES = 8 * 2**20
 _MERGED_BYTES_IN_MEMORY = 128 * 2**20
 _THREADS = 8
 # How Arrow words a bucket's answers that waiting does not mend.
-_REFUSAL = re.compile(
-    r"ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|HTTP status 40[0-4]"
-)
+_REFUSAL = re.compile(r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|HTTP status 40[0-4]")
 
 
 def stamp() -> str:

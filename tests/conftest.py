@@ -1,5 +1,4 @@
 import os
-from contextlib import nullcontext
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -60,8 +59,6 @@ def nights(monkeypatch):
         for each in pack(fits, Shape(1)):
             run_pack(each, sweep.store, sweep.job, sweep.run_id)
 
-    monkeypatch.setattr("rumorray.cluster.runtime.connected", nullcontext)
-    monkeypatch.setattr("rumorray.cluster.shared_home.require_shared", lambda home: None)
     monkeypatch.setattr("rumorray.cluster.sweep.Sweep.run", run)
     monkeypatch.setattr("rumorray.api.nights._write_report_into", lambda *arguments, **options: None)
     days = count(1)

@@ -9,6 +9,7 @@ spec:
     mode: token
     secretName: rumorray-ray-token
   enableInTreeAutoscaling: true
+  autoscalerOptions: {version: v2, idleTimeoutSeconds: 300}  # v2 tells a job what it can never have
   headGroupSpec:
     serviceType: ClusterIP
     rayStartParams: {num-cpus: "0"}  # fits run on workers, which may be spot nodes
@@ -43,3 +44,14 @@ spec:
             - <<: *container
               resources:
                 limits: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1"}
+    - groupName: gpu4
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 2
+      template:
+        spec:
+          tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+          containers:
+            - <<: *container
+              resources:
+                limits: {cpu: "32", memory: 128Gi, nvidia.com/gpu: "4"}

@@ -4,7 +4,7 @@ kind: RayJob
 metadata:
   name: rumorray-psa
 spec:
-  entrypoint: python -m rumorray run psa
+  entrypoint: python -m rumorray run psa  # or `run gpus`, for which the GPU groups start
   shutdownAfterJobFinishes: true
   activeDeadlineSeconds: 14400
   backoffLimit: 1  # a second try computes only what the first did not store
@@ -25,9 +25,10 @@ spec:
               resources:
                 limits: {cpu: "2", memory: 8Gi}
     enableInTreeAutoscaling: true
+    autoscalerOptions: {version: v2, idleTimeoutSeconds: 300}  # v2 tells a job what it can never have
     workerGroupSpecs:
       - groupName: cpu
-        replicas: 1
+        replicas: 0
         minReplicas: 0
         maxReplicas: 4
         template:
@@ -36,3 +37,25 @@ spec:
               - <<: *container
                 resources:
                   limits: {cpu: "8", memory: 32Gi}
+      - groupName: gpu
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 4
+        template:
+          spec:
+            tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+            containers:
+              - <<: *container
+                resources:
+                  limits: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1"}
+      - groupName: gpu4
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 2
+        template:
+          spec:
+            tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+            containers:
+              - <<: *container
+                resources:
+                  limits: {cpu: "32", memory: 128Gi, nvidia.com/gpu: "4"}

@@ -10,5 +10,5 @@
 set -euo pipefail
 export RUMORRAY_OFFLINE=1
 
-# A private Ray starts and stops with the command, on the allocation's CPUs and GPUs.
+# A private Ray starts and stops with the command, on the allocation's CPUs. gpus.sbatch asks for GPUs too.
 rumorray run "$@"

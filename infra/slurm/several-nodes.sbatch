@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # On a node with a network:  rumorray run paper --prefetch
 # Then:                      sbatch infra/slurm/several-nodes.sbatch paper
+# Or, with GPUs:             sbatch --nodes=2 --gpus-per-node=4 infra/slurm/several-nodes.sbatch gpus
 # RUMORRAY_HOME, HF_HOME and the Python environment must be on a filesystem that the nodes share.
 #SBATCH --job-name=rumorray
 #SBATCH --nodes=4

@@ -2,16 +2,16 @@
 
 import ipaddress
 import logging
+import math
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 import ray
 
-from rumorray.cluster import ray_internals
+from rumorray.cluster.ray_internals import are_infeasible
 from rumorray.errors import UserError
 from rumorray.experiment.packs import Shape
 from rumorray.training.device import gpu_obstacle
@@ -30,38 +30,30 @@ class Cluster:
         """How many such workers to start. Those that have to wait are what makes a cluster grow."""
         return max(min(most, MOST_PENDING if self.may_grow else room_for(shape)), 1)
 
-    @contextmanager
-    def expecting(self, demand: Mapping[Shape, int]) -> Iterator[None]:
-        """Have nodes for so many workers of each shape start together, while the block waits for the first."""
-        tasks = [
-            _nothing.options(num_cpus=shape.cpus, num_gpus=shape.gpus).remote()
-            for shape, count in demand.items()
-            if self.may_grow and room_for(shape) < count
-            for _ in range(self.at_once(shape, count))
-        ]
-        try:
-            yield
-        finally:
-            for task in tasks:
-                ray.cancel(task)
+    def grant(self, wanted: Shape, workers: int = 1, *, needs_gpu: bool = False, groups: int = 1) -> Shape:
+        """A shape that the nodes hold so many of: with fewer CPUs if need be, and with no GPU if none can be used.
 
-    def grant(self, wanted: Shape, workers: int = 1, *, needs_gpu: bool = False) -> Shape:
-        """A shape that the nodes hold so many of: with fewer CPUs if need be, and with no GPU if none can be used."""
+        If it has to wait for nodes, it has them started for that many `groups` of workers at once.
+        """
         if workers < 1:
             raise UserError(f"It takes at least 1 worker, not {workers}.")
         deadline = time.monotonic() + wait_seconds()
-        if self.may_grow and not _grow_to(wanted, workers, deadline) and wanted.cpus > 1:
-            _grow_to(Shape(1, wanted.gpus), workers, deadline)
+        if self.may_grow and room_for(wanted) < workers:
+            # GPUs exchange gradients fastest within one node. A worker can make do with one CPU.
+            together = [(wanted * workers, 1)] if wanted.gpus else []
+            for shape, count in dict.fromkeys([*together, (wanted, workers), (Shape(1, wanted.gpus), workers)]):
+                if _grow_to(shape, count, min(groups, MOST_PENDING), deadline):
+                    break
         is_late = time.monotonic() > deadline
         if wanted.gpus and (obstacle := _gpu_obstacle(is_late)):
             if needs_gpu:
                 raise UserError(f"A GPU was asked for, but {obstacle}. Use `device: auto` or leave out `--gpu`.")
             if self.may_grow or size().gpus:
                 log.warning("Using CPUs, since %s.", obstacle)
-            return self.grant(Shape(wanted.cpus), workers)
+            return self.grant(Shape(wanted.cpus), workers, groups=groups)
         shapes = [Shape(cpus, wanted.gpus) for cpus in range(int(wanted.cpus), 0, -1)]
-        if shape := next((each for each in shapes if room_for(each) >= workers), None):
-            return shape
+        if fitting := [each for each in shapes if room_for(each) >= workers]:
+            return fitting[0]
         if is_late:
             raise late(workers, shapes[-1])
         raise UserError(
@@ -97,19 +89,18 @@ def late(workers: int, shape: Shape) -> UserError:
     )
 
 
-def _grow_to(shape: Shape, workers: int, deadline: float) -> bool:
+def _grow_to(shape: Shape, workers: int, groups: int, deadline: float) -> bool:
     """Wait until the nodes hold them, the autoscaler says that they never will, or time is up."""
-    if room_for(shape) < workers:
+    if room_for(shape) < workers and time.monotonic() < deadline:
         log.info("%s: waiting up to %.0f s for nodes.", _described(workers, shape), deadline - time.monotonic())
-        request = ray.util.placement_group([shape.resources] * workers)
+        requests = [ray.util.placement_group([shape.resources] * workers) for _ in range(groups)]
         try:
-            while room_for(shape) < workers:
-                if ray_internals.is_infeasible(request) or time.monotonic() > deadline:
-                    return False
+            while room_for(shape) < workers and time.monotonic() < deadline and not are_infeasible(requests):
                 time.sleep(0.2)
         finally:
-            ray.util.remove_placement_group(request)
-    return True
+            for request in requests:
+                ray.util.remove_placement_group(request)
+    return room_for(shape) >= workers
 
 
 def _gpu_obstacle(is_late: bool) -> str | None:
@@ -130,15 +121,10 @@ def _try_gpu() -> str | None:
     return gpu_obstacle()
 
 
-@ray.remote(max_calls=0)
-def _nothing() -> None:
-    pass
-
-
 def _shape_with(resources: Mapping[str, float]) -> Shape:
     return Shape(resources.get("CPU", 0), resources.get("GPU", 0))
 
 
 def _described(workers: int, shape: Shape) -> str:
-    each = counted(int(shape.cpus), "CPU") + (" and a GPU" if shape.gpus else "")
+    each = counted(int(shape.cpus), "CPU") + (f" and {counted(math.ceil(shape.gpus), 'GPU')}" if shape.gpus else "")
     return f"{workers} workers of {each} each" if workers > 1 else f"A worker of {each}"

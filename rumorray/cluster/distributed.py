@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
@@ -80,10 +80,11 @@ def run_distributed(fits: list[Fit], store: Store, job: str, run_id: str, advanc
     for fit in fits:
         shape = Shape(fit.resources.cpus, float(fit.device == "gpu" or shape_of(fit).gpus > 0))
         alike[fit.setup.workers, shape, fit.device == "gpu"].append(fit)
-    demand = Counter(shape for (workers, shape, _), each in alike.items() for _ in range(workers * len(each)))
     with training_cluster() as cluster:
-        with cluster.expecting(demand):
-            groups = [WorkerGroup(count, cluster.grant(shape, count, needs_gpu=gpu)) for count, shape, gpu in alike]
+        groups = [
+            WorkerGroup(workers, cluster.grant(shape, workers, needs_gpu=needs_gpu, groups=len(waiting)))
+            for (workers, shape, needs_gpu), waiting in alike.items()
+        ]
         require_shared(store.home)
         for group, waiting in zip(groups, alike.values(), strict=True):
             running: set[Future[None]] = set()

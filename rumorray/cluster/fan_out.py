@@ -38,7 +38,7 @@ def fan_out(work: Work[Any], items: Sequence[Any]) -> Iterator[Finished]:
             wanted, most = Shape(1), min(math.ceil(len(items) / THREADS), _MOST_CALLING_TASKS)
         else:
             wanted, most = Shape(1, 1), math.ceil(len(items) / _BATCHES_WORTH_A_MODEL)
-        shape = cluster.grant(wanted)
+        shape = cluster.grant(wanted, groups=most)
         require_shared(Location(work.cache.folder.root))
         tasks = cluster.at_once(shape, most)
         needs = {"num_cpus": _CALLING_CPUS if gate else shape.cpus, "num_gpus": shape.gpus}

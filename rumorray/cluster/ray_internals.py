@@ -41,11 +41,11 @@ def has_autoscaler() -> bool:
     return bool(is_autoscaler_v2(fetch_from_server=True))
 
 
-def is_infeasible(request: PlacementGroup) -> bool:
-    """Whether the autoscaler has found that no nodes that it may start would hold this."""
+def are_infeasible(requests: list[PlacementGroup]) -> bool:
+    """Whether the autoscaler has found that no nodes that it may start would hold any of them."""
     status = GetClusterStatusReply.FromString(internal_kv.internal_kv_get_gcs_client().get_cluster_status())
     refused = status.autoscaling_state.infeasible_gang_resource_requests
-    return any(each.details.startswith(request.id.hex()) for each in refused)
+    return {request.id.hex() for request in requests} <= {each.details.partition(":")[0] for each in refused}
 
 
 def put_note(key: str, number: int) -> None:

@@ -31,8 +31,7 @@ def search(study: Study, cluster: Cluster, advance: Callable[[int], None]) -> No
     stored, wanted = study.store.read(), shape_of(study.request)
     # Trials that run side by side cannot learn from each other.
     most = min(max(study.grid.trials // 4, 2), study.remaining(stored))
-    with cluster.expecting({wanted: most}):
-        shape = cluster.grant(wanted, needs_gpu=study.request.device == "gpu")
+    shape = cluster.grant(wanted, needs_gpu=study.request.device == "gpu", groups=most)
     require_shared(study.home)
     [fold] = folds_of(study.setup.data, study.home)
     # The split is made here, and the test parts stay here.

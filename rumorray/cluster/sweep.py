@@ -45,8 +45,7 @@ class Sweep:
         on_gpu = {shape_of(fit) for fit in fits if fit.device == "gpu"}
         # Packs for a single worker are the fewest that the job can have.
         demand = Counter(each.shape for each in pack(fits, Shape(1), {shape: shape for shape in map(shape_of, fits)}))
-        with cluster.expecting(demand):
-            granted = {shape: cluster.grant(shape, needs_gpu=shape in on_gpu) for shape in demand}
+        granted = {shape: cluster.grant(shape, needs_gpu=shape in on_gpu, groups=demand[shape]) for shape in demand}
         require_shared(self.store.home)
         packs, suspects = pack(fits, size(), granted), list[Fit]()
         while crashes := self._tune(packs, cluster) if packs else []:

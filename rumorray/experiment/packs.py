@@ -29,6 +29,9 @@ class Shape:
         """As Ray spells them."""
         return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
 
+    def __mul__(self, count: int) -> "Shape":
+        return Shape(self.cpus * count, self.gpus * count)
+
     def holds(self, other: "Shape") -> int:
         """How many of the other fit into this at once."""
         return int(min(self.cpus / other.cpus, self.gpus / other.gpus if other.gpus else math.inf))

@@ -52,13 +52,7 @@ class DisturbedRun:
         return (self.folder / "log").read_text()
 
     def assert_no_process_is_left(self):
-        def gone(process):
-            try:
-                return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-            except psutil.NoSuchProcess:
-                return True
-
-        wait_for(lambda: all(map(gone, self.family)), seconds=90)
+        wait_for(lambda: all(map(is_gone, self.family)), seconds=90)
 
     def assert_a_rerun_completes_it(self, monkeypatch):
         """It computes just what is missing, keeps the rest, and ends with an undisturbed run's scores."""
@@ -70,6 +64,13 @@ class DisturbedRun:
         monkeypatch.setenv("RUMORRAY_HOME", str(self.folder / "undisturbed"))
         run_here(self.job)
         assert disturbed == rumorray.results(per_seed=True)["accuracy"].tolist()
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def stored():

@@ -134,6 +134,7 @@ def autoscaling_cluster(**node_types):
         },
     }
     variables = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+    variables |= {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}  # one for each CPU
     variables |= dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), FAKE_HEAD_NODE_ID)
     with cluster() as nodes:
         (file := Path(nodes.logs, "cluster.yaml")).write_text(json.dumps(config))

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import yaml
 
 import rumorray
 from rumorray.training.device import gpu_obstacle
@@ -20,7 +21,7 @@ pytestmark = [pytest.mark.nodes, pytest.mark.skipif(not network_is_closed(), rea
 
 ROOT = Path(__file__).parents[2]
 CPU, GPU = {"CPU": 1}, {"CPU": 1, "GPU": 1}
-SMALL = {"name": "meantext", "epochs": 1, "vector_size": 8}
+SMALL = {"name": "meantext", "epochs": 1}
 
 
 @pytest.fixture
@@ -44,10 +45,10 @@ def workers():
 
 
 def test_a_cpu_job_brings_up_cpu_nodes_together_and_no_gpu(start, tmp_path):
-    start(cpu=(CPU, 3), gpu=(GPU, 1))
-    done = run(tmp_path, "tests.cluster.troubled:Long", SMALL, seeds=2)
+    start(cpu=(CPU, 5), gpu=(GPU, 1))
+    done = run(tmp_path, "tests.cluster.troubled:Long", seeds=3)
     assert done.returncode == 0, done.stderr
-    assert rumorray.results()["seeds"].tolist() == [2, 2]
+    assert rumorray.results()["seeds"].sum() == 3
     assert workers() == {0: 3}
 
 
@@ -77,6 +78,15 @@ def test_two_workers_bring_up_two_nodes(start, tmp_path):
     start(cpu=(CPU, 3), gpu=(GPU, 1))
     done = run(tmp_path, SMALL | {"workers": 2})
     assert (done.returncode, workers()) == (0, {0: 2}), done.stderr
+
+
+def test_four_gpu_workers_bring_up_one_of_the_shipped_four_gpu_nodes(start, tmp_path):
+    types = yaml.safe_load((ROOT / "cluster.yaml").read_text())["available_node_types"]
+    start(**{name: (node["resources"], node["max_workers"]) for name, node in types.items() if name != "head"})
+    done = run(tmp_path, SMALL | {"workers": 4}, device="gpu")
+    assert workers() == {4: 1}
+    if gpu_obstacle():
+        assert (done.returncode, "on the node with the GPU, torch" in done.stderr) == (2, True), done.stderr
 
 
 def test_a_search_starts_from_zero_and_the_wait_is_bounded(start, tmp_path, monkeypatch):

@@ -1,14 +1,20 @@
 """Faults in real processes. Models that raise or crash are in test_sweep.py."""
 
 import os
+import re
 import signal
 import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 
 import rumorray
-from tests.cluster.disturbed import DisturbedRun, stored
+from tests.cluster.disturbed import DisturbedRun, is_gone, stored
 from tests.cluster.servers import wait_for
 from tests.cluster.stalling import SEEDS
 from tests.helpers import command, write_job
@@ -91,3 +97,42 @@ def test_a_loss_that_is_not_finite_fails_its_cell_within_a_slurm_allocation(tmp_
     assert rumorray.results().set_index("model")["seeds"].to_dict() == {"meantext": 0, "Counted": 4}
     workers = {line.split()[-1] for line in Path(os.environ["RUMORRAY_HOME"], "fits").read_text().splitlines()}
     assert len(workers) == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("nightly", "job.yaml"), ("train", "--dataset=demo", "--model=meantext", "--out=model", "--workers=2")],
+    ids=lambda arguments: arguments[0],
+)
+def test_sigterm_reaches_the_commands_own_handler_and_nothing_is_left(tmp_path, arguments):
+    write_job(tmp_path, models=[{"name": "meantext", "epochs": 10_000}])
+    endless = ["--set", "epochs=10000"] if "train" in arguments else []
+    (scratch := tmp_path / "tmp").mkdir()
+    line, variables = [sys.executable, "-m", "rumorray", *arguments, *endless], os.environ | {"TMPDIR": str(scratch)}
+    driver = psutil.Popen(line, cwd=tmp_path, env=variables, stderr=subprocess.PIPE, text=True)
+
+    def is_training():
+        with suppress(psutil.Error):
+            return any(re.match("ray::(Implicit|RayTrainW)", " ".join(each.cmdline())) for each in family())
+
+    family = partial(driver.children, recursive=True)
+    wait_for(lambda: is_training() or driver.poll() is not None)
+    started = family()
+    driver.terminate()
+    log = driver.communicate(timeout=60)[1]
+    assert (driver.returncode, re.findall(r"SIGTERM received|Traceback|PC: @", log)) == (128 + signal.SIGTERM, []), log
+    wait_for(lambda: all(map(is_gone, started)), seconds=10)
+    assert [each.name for each in scratch.iterdir() if "torchinductor" not in each.name] == []
+
+
+@pytest.mark.parametrize("name", ["x" * 49, "é"])
+def test_any_tmpdir_will_do(tmp_path, name):
+    with tempfile.TemporaryDirectory() as short:
+        (scratch := Path(short, name)).mkdir()
+        done = command("run", write_job(tmp_path), env=os.environ | {"TMPDIR": str(scratch)})
+        assert (done.returncode, list(Path(short).rglob("*ray*"))) == (0, []), done.stderr
+
+
+def test_a_full_tmpdir_is_named_before_ray_starts(tmp_path, small_disk):
+    done = command("run", write_job(tmp_path), env=os.environ | {"TMPDIR": str(small_disk)}, timeout=60)
+    assert (done.returncode, f"{small_disk} is full" in done.stderr) == (2, True), done.stderr
