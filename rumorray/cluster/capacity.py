@@ -47,7 +47,7 @@ class Cluster:
         is_late = time.monotonic() > deadline
         if wanted.gpus and (obstacle := _gpu_obstacle(is_late)):
             if needs_gpu:
-                raise UserError(f"A GPU was asked for, but {obstacle}. Use `device: auto` or leave out `--gpu`.")
+                raise UserError(f"A GPU was asked for, but {obstacle}. See docs/gpu.md, or use `auto`.")
             if self.may_grow or size().gpus:
                 log.warning("Using CPUs, since %s.", obstacle)
             return self.grant(Shape(wanted.cpus), workers, groups=groups)

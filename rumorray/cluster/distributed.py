@@ -1,7 +1,6 @@
 """Fits that train on several workers, with Ray Train."""
 
 import hashlib
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -14,6 +13,7 @@ from typing import Any
 from ray import cloudpickle
 
 from rumorray.cluster import capacity
+from rumorray.cluster.folders import packed, unpacked
 from rumorray.cluster.runtime import connected, environment
 from rumorray.cluster.shared_home import require_shared
 from rumorray.cluster.worker_group import WorkerGroup, in_background
@@ -28,6 +28,7 @@ from rumorray.models import importer
 from rumorray.models.contract import Model, Task
 from rumorray.models.registry import model_class, revisions
 from rumorray.models.spec import Settings
+from rumorray.storage import scratch_folder
 from rumorray.store.results import Store
 from rumorray.training.context import Context
 
@@ -56,11 +57,8 @@ def fit_distributed(
         fit = _code_key(kind), model.settings.model_dump(mode="json"), asdict(model.task), dict(context.inputs)
         name = key_of(fit, content_digest(train), content_digest(dev), context.seed, context.epochs)
         files = group.run(partial(_saved_fit, kind, model.settings, model.task, train, dev), context, name)
-    with tempfile.TemporaryDirectory() as folder:
-        for path, content in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
-        model.load(Path(folder), context.device)
+    with unpacked(files) as folder:
+        model.load(folder, context.device)
 
 
 def run_distributed(fits: list[Fit], store: Store, job: str, run_id: str, advance: Callable[[int], None]) -> None:
@@ -134,6 +132,7 @@ def _saved_fit(
     model.fit(train, dev, context)
     if context.rank:
         return {}
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder))
-        return {file.relative_to(folder): file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+    with scratch_folder() as scratch:
+        (folder := scratch / "model").mkdir()
+        model.save(folder)
+        return packed(folder, folder.rglob("*"))

@@ -1,6 +1,5 @@
 """Labelling a feed on several Ray actors, a few pieces at a time."""
 
-import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import pyarrow as pa
 import ray
 from ray.exceptions import RayTaskError
 
+from rumorray.cluster.folders import packed, unpacked
 from rumorray.cluster.runtime import connected
 from rumorray.detector.feed import Labeller
 from rumorray.detector.folder import model_files
@@ -33,7 +33,7 @@ def labelling_workers(folder: Path, manifest: Manifest, workers: int, gpu: bool 
     """
     with connected() as cluster:
         shape = cluster.grant(Shape(1, float(gpu is not False)), workers, needs_gpu=bool(gpu))
-        files = ray.put({file.relative_to(folder).as_posix(): file.read_bytes() for file in model_files(folder)})
+        files = ray.put(packed(folder, model_files(folder)))
         kind: Any = ray.remote(_Worker).options(
             num_cpus=shape.cpus, num_gpus=shape.gpus, max_restarts=_RESTARTS, max_task_retries=_RESTARTS
         )
@@ -43,14 +43,15 @@ def labelling_workers(folder: Path, manifest: Manifest, workers: int, gpu: bool 
         except RayTaskError as error:
             raise error.cause if isinstance(error.cause, UserError) else error from None
         finally:
-            actors.clear()  # which lets them exit in good order, and remove their copies of the model
+            for actor in actors:
+                ray.kill(actor)
 
 
 def _labelled(actors: list[Any], model: tuple[Any, Manifest, str], pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """In order. A piece is read only when a worker is nearly ready for it."""
     sent: deque[Any] = deque()
     for actor, piece in zip(cycle(actors), pieces):
-        sent.append(actor.label.remote(model, piece))
+        sent.append(actor.label.remote(piece, model))
         if len(sent) >= _PIECES_AHEAD * len(actors):
             yield ray.get(sent.popleft())
     while sent:
@@ -62,14 +63,9 @@ class _Worker:
 
     saved: SavedModel | None = None
 
-    def label(self, model: tuple[Any, Manifest, str], piece: pa.Table) -> pa.Table:
-        self.saved = self.saved or self._load(*model)
+    def label(self, piece: pa.Table, model: tuple[Any, Manifest, str]) -> pa.Table:
+        if not self.saved:
+            files, manifest, device = model
+            with unpacked(ray.get(files)) as folder:
+                self.saved = SavedModel.read(folder, manifest, device)
         return self.saved.label(piece)
-
-    def _load(self, files: Any, manifest: Manifest, device: str) -> SavedModel:
-        self.folder = tempfile.TemporaryDirectory(prefix="rumorray-")
-        for name, content in ray.get(files).items():
-            file = Path(self.folder.name, name)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-        return SavedModel.read(Path(self.folder.name), manifest, device)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from unittest.mock import patch
 
+from ray._private import services
 from ray._private.utils import get_num_cpus
 from ray.autoscaler.v2.utils import is_autoscaler_v2
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
@@ -26,12 +27,20 @@ def own_sigterm_handler() -> AbstractContextManager[object]:
 
 
 @contextmanager
-def bare_head() -> Iterator[None]:
+def bare_head(prestarted_workers: int) -> Iterator[None]:
     """Have `ray.init` start no autoscaler, metrics or dashboard. Even a hidden one asks cloud metadata services."""
+    start = services.start_ray_process
+
+    def start_process(command: list[str], kind: str, *arguments: Any, **options: Any) -> Any:
+        if kind == "raylet":  # the last of a flag counts
+            command = [*command, f"--num_prestart_python_workers={prestarted_workers}"]
+        return start(command, kind, *arguments, **options)
+
     with (
+        patch.object(services, "start_ray_process", start_process),
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.node.Node.start_monitor"),
-        patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
+        patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),  # a minimal agent
     ):
         yield
 

@@ -5,9 +5,8 @@ import os
 import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 import ray
@@ -15,24 +14,32 @@ import ray
 from rumorray.cluster import ray_internals
 from rumorray.cluster.capacity import Cluster, size
 from rumorray.errors import UserError
+from rumorray.storage import scratch_folder
 
 _SLURM_CPUS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 _LEAST_FREE_BYTES = 16 * 2**20
-_LONGEST_FOLDER = 34  # Ray adds up to 68 characters, and macOS allows a socket 103
-# Ray would start a worker for each CPU ahead of time, however small the job.
-_LOCAL_SETTINGS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+_LINK_PREFIX = "rumorray-ray-"
+_LONGEST_LINK = 34  # Ray adds up to 68 characters, and macOS allows a socket 103
+# Not rumorray itself, which a worker finds only once it has the driver's `sys.path`.
+_WARM_WORKERS = {"RAY_preload_python_modules": "ray.tune,scipy.sparse,torch", "OMP_NUM_THREADS": "1"}
 _TOKEN = secrets.token_hex(32)  # one for the life of this process, since Ray remembers the first
 
 
 @contextmanager
-def connected() -> Iterator[Cluster]:
-    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block."""
+def connected(warm_workers: int = 0) -> Iterator[Cluster]:
+    """Use the caller's Ray, or the cluster at RAY_ADDRESS, or a local one for the length of the block.
+
+    A local one starts up to `warm_workers` at once, which import what fits need. Then all its workers have one thread.
+    """
     # Stdout is for data, and what a worker prints may arrive until Ray has shut down.
     with redirect_stdout(sys.stderr), ExitStack() as cleanup:
         if not ray.is_initialized():
             cleanup.enter_context(environment({"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}))  # a stack dump at SIGTERM
             with ray_internals.own_sigterm_handler():
-                (_start_locally if os.environ.get("RAY_ADDRESS", "") in ("", "local") else _join_cluster)(cleanup)
+                if os.environ.get("RAY_ADDRESS", "") in ("", "local"):
+                    _start_locally(cleanup, warm_workers)
+                else:
+                    _join_cluster(cleanup)
         yield Cluster(may_grow=ray_internals.has_autoscaler() or not size().cpus)
 
 
@@ -59,14 +66,14 @@ def _join_cluster(cleanup: ExitStack) -> None:
         raise UserError(f"No Ray cluster answers at RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from error
 
 
-def _start_locally(cleanup: ExitStack) -> None:
-    folder = _session_folder(cleanup)
+def _start_locally(cleanup: ExitStack, warm_workers: int) -> None:
+    folder, cpus = _session_folder(cleanup), _allotted_cpus()
     cleanup.enter_context(environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN}))
     cleanup.callback(ray.shutdown, wait_for_processes=True)  # or they would write to the folder as it goes
-    with ray_internals.bare_head(), environment(_LOCAL_SETTINGS):
+    with ray_internals.bare_head(min(warm_workers, cpus)), environment(_WARM_WORKERS if warm_workers else {}):
         ray.init(
             address="local",
-            num_cpus=_allotted_cpus(),
+            num_cpus=cpus,
             include_dashboard=False,
             logging_level=logging.ERROR,
             _temp_dir=str(folder),
@@ -74,22 +81,23 @@ def _start_locally(cleanup: ExitStack) -> None:
 
 
 def _session_folder(cleanup: ExitStack) -> Path:
-    """For Ray's sockets and logs, which are kept only in a RAY_TMPDIR. A socket's path must be short and ASCII."""
+    """A link to where Ray puts sockets, whose paths must be short and ASCII, and logs, kept only in a RAY_TMPDIR."""
     if chosen := os.environ.get("RAY_TMPDIR"):
         (folder := Path(chosen, "ray").absolute()).mkdir(parents=True, exist_ok=True)
     else:
-        folder = Path(
-            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rumorray-", ignore_cleanup_errors=True))
-        )
+        folder = cleanup.enter_context(scratch_folder())
     if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
         raise UserError(f"{folder.parent} is full, with {free // 2**20} MB left. Make room, or point TMPDIR elsewhere.")
-    name = f"ray-{secrets.token_hex(4)}"
-    paths = folder, folder.parent / name, Path("/tmp", name)
-    path = next(each for each in paths if str(each).isascii() and len(str(each)) <= _LONGEST_FOLDER)
-    if path != folder:
-        path.symlink_to(folder)
-        cleanup.callback(path.unlink, missing_ok=True)
-    return path
+    name = f"{_LINK_PREFIX}{secrets.token_hex(4)}"
+    links = folder.parent / name, Path("/tmp", name)
+    link = next(each for each in links if str(each).isascii() and len(str(each)) <= _LONGEST_LINK)
+    for left in link.parent.glob(f"{_LINK_PREFIX}*"):  # by runs that were killed
+        with suppress(OSError):
+            if left.is_symlink() and not left.exists():
+                left.unlink()
+    link.symlink_to(folder)
+    cleanup.callback(link.unlink, missing_ok=True)
+    return link
 
 
 def _allotted_cpus() -> int:

@@ -31,7 +31,8 @@ class Sweep:
 
     def run(self, fits: list[Fit]) -> None:
         """Leave a row in the store for every score."""
-        with connected() as cluster:
+        are_small = all(fit.setup.workers == 1 and shape_of(fit) == Shape(1) for fit in fits)
+        with connected(warm_workers=len(fits) if are_small else 0) as cluster:
             if shared := [fit for fit in fits if fit.setup.workers > 1]:
                 from rumorray.cluster.distributed import run_distributed  # otherwise the driver does without torch
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from rumorray.experiment.fits import Fit
 from rumorray.experiment.grid import Request
+from rumorray.training.device import LEAST_GPU_SHARE
 
 PACK_SECONDS = 20
-LEAST_AUTO_GPUS = 0.5  # smaller networks stay on CPUs, where far more of them run at once
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Pack:
 def shape_of(fit: Fit | Request) -> Shape:
     """What the fit asks for. It does not depend on the rest of the job, so neither does the result."""
     cpus, gpus = fit.resources.cpus, fit.resources.gpus
-    return Shape(cpus, gpus if fit.device == "gpu" or (fit.device == "auto" and gpus >= LEAST_AUTO_GPUS) else 0.0)
+    return Shape(cpus, gpus if fit.device == "gpu" or (fit.device == "auto" and gpus >= LEAST_GPU_SHARE) else 0.0)
 
 
 def pack(fits: list[Fit], cluster: Shape, granted: Mapping[Shape, Shape] | None = None) -> list[Pack]:
