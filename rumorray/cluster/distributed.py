@@ -16,7 +16,7 @@ from rumorray.cluster import capacity
 from rumorray.cluster.folders import packed, unpacked
 from rumorray.cluster.runtime import connected, environment
 from rumorray.cluster.shared_home import require_shared
-from rumorray.cluster.worker_group import WorkerGroup, in_background
+from rumorray.cluster.worker_group import WorkerGroup
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import content_digest
 from rumorray.errors import UserError
@@ -56,7 +56,9 @@ def fit_distributed(
         group = WorkerGroup(workers, shape)
         fit = _code_key(kind), model.settings.model_dump(mode="json"), asdict(model.task), dict(context.inputs)
         name = key_of(fit, content_digest(train), content_digest(dev), context.seed, context.epochs)
-        files = group.run(partial(_saved_fit, kind, model.settings, model.task, train, dev), context, name)
+        work = partial(_saved_fit, kind, model.settings, model.task, train, dev)
+        with group.threads(1) as pool:
+            files = pool.submit(group.run, work, context, name).result()
     with unpacked(files) as folder:
         model.load(folder, context.device)
 
@@ -86,14 +88,15 @@ def run_distributed(fits: list[Fit], store: Store, job: str, run_id: str, advanc
         require_shared(store.home)
         for group, waiting in zip(groups, alike.values(), strict=True):
             running: set[Future[None]] = set()
-            while waiting or running:
-                # Counted anew, since nodes may have joined.
-                while waiting and len(running) < max(capacity.room_for(group.shape) // group.workers, 1):
-                    running.add(in_background(partial(run, group, waiting.pop(0))))
-                finished, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-                for each in finished:
-                    each.result()
-                    advance(1)
+            with group.threads(len(waiting)) as pool:
+                while waiting or running:
+                    # Counted anew, since nodes may have joined.
+                    while waiting and len(running) < max(capacity.room_for(group.shape) // group.workers, 1):
+                        running.add(pool.submit(run, group, waiting.pop(0)))
+                    finished, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
+                    for each in finished:
+                        each.result()
+                        advance(1)
 
 
 def require_network(kind: type[Model[Any]]) -> None:

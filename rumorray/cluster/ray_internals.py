@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
+import ray
 from ray._private import services
 from ray._private.utils import get_num_cpus
 from ray.autoscaler.v2.utils import is_autoscaler_v2
@@ -21,9 +22,14 @@ def detected_cpus() -> int:
     return int(get_num_cpus(override_docker_cpu_warning=True))
 
 
-def own_sigterm_handler() -> AbstractContextManager[object]:
-    """Keep `ray.init` from replacing the caller's."""
-    return patch("ray._private.utils.set_sigterm_handler")
+@contextmanager
+def own_sigterm_handler() -> Iterator[None]:
+    """Keep `ray.init` from replacing the caller's, in Python and with a stack dump in C++."""
+    with (
+        patch("ray._private.utils.set_sigterm_handler"),
+        patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
+        yield
 
 
 @contextmanager
@@ -69,24 +75,40 @@ def take_note(key: str) -> int:
     return number
 
 
-def fit_torch_trainer(train_loop: Callable[[], Any], **configs: Any) -> Any:
-    """Run Ray Train's TorchTrainer quietly, and give what the loop returned on the first worker."""
+def fit_torch_trainer(train_loop: Callable[[], Any], on_start: Callable[[Any], None], **configs: Any) -> Any:
+    """Run Ray Train's TorchTrainer quietly, and give what the loop returned on the first worker.
+
+    `on_start` is called in the controller, with a handle to it for `abort`.
+    """
     from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
     from ray.train.v2._internal.execution.callback import ControllerCallback
     from ray.train.v2.torch.torch_trainer import TorchTrainer
 
-    class Quiet(ControllerCallback):
+    class Watcher(ControllerCallback):
+        def __reduce__(self) -> tuple[Any, ...]:
+            return arrive, ()
+
         def after_controller_start(self, train_run_context: Any) -> None:
-            logging.getLogger("ray.train").setLevel(logging.CRITICAL)
+            on_start(ray.get_runtime_context().current_actor)
+
+    def arrive() -> Watcher:
+        logging.disable(logging.ERROR)  # in the controller's process, which logs before it calls any callback
+        return Watcher()
 
     class QuietTorchTrainer(TorchTrainer):
         def _create_default_callbacks(self) -> list[Any]:
             # The cleaner needs a dashboard, and searches the machine for any Ray that has one.
             callbacks = super()._create_default_callbacks()
-            return [Quiet(), *(each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback))]
+            return [Watcher(), *(each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback))]
 
     result: Any = QuietTorchTrainer(train_loop, **configs).fit()
     return result.return_value
+
+
+def abort(controller: Any) -> None:
+    """It first releases its workers, unless it is busy waiting for them."""
+    ray.wait([controller.abort.remote()], timeout=5)
+    ray.kill(controller)
 
 
 def is_startup_timeout(error: Exception) -> bool:

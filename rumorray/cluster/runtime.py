@@ -4,10 +4,13 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from types import FrameType
 
 import ray
 
@@ -32,9 +35,8 @@ def connected(warm_workers: int = 0) -> Iterator[Cluster]:
     A local one starts up to `warm_workers` at once, which import what fits need. Then all its workers have one thread.
     """
     # Stdout is for data, and what a worker prints may arrive until Ray has shut down.
-    with redirect_stdout(sys.stderr), ExitStack() as cleanup:
+    with redirect_stdout(sys.stderr), _callers_exit_status(), ExitStack() as cleanup:
         if not ray.is_initialized():
-            cleanup.enter_context(environment({"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}))  # a stack dump at SIGTERM
             with ray_internals.own_sigterm_handler():
                 if os.environ.get("RAY_ADDRESS", "") in ("", "local"):
                     _start_locally(cleanup, warm_workers)
@@ -56,6 +58,31 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextmanager
+def _callers_exit_status() -> Iterator[None]:
+    """If SIGTERM's handler exits while Ray waits for something, Ray would make the status 1."""
+    handler, exits = signal.getsignal(signal.SIGTERM), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def noting_exits(number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except SystemExit as leaving:
+            exits.append(leaving)
+            raise
+
+    signal.signal(signal.SIGTERM, noting_exits)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGTERM) is noting_exits:
+            signal.signal(signal.SIGTERM, handler)
+        if exits:
+            raise exits[0]
 
 
 def _join_cluster(cleanup: ExitStack) -> None:

@@ -5,12 +5,12 @@ import os
 import socket
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Thread
+from threading import Event
 from typing import Any, TypeVar, cast
 
 import ray.train
@@ -30,7 +30,7 @@ from rumorray.experiment.fits import key_of
 from rumorray.experiment.packs import Shape
 from rumorray.models import importer
 from rumorray.storage import Location
-from rumorray.training.context import Context
+from rumorray.training.context import Context, Epoch
 
 log = logging.getLogger(__name__)
 
@@ -46,22 +46,38 @@ class WorkerGroup:
 
     workers: int
     shape: Shape  # of each
+    _is_stopped: Event = field(default_factory=Event, init=False)
+
+    @contextmanager
+    def threads(self, count: int) -> Iterator[ThreadPoolExecutor]:
+        """In which to call `run`. In the main one, Ray Train would take Ctrl-C as a normal end from then on.
+
+        Leaving the block aborts what still runs, since a thread that outlived Ray would end the process.
+        """
+        with ThreadPoolExecutor(count) as pool:
+            try:
+                yield pool
+            finally:
+                self._is_stopped.set()
 
     def run(self, work: Callable[[Context], T], context: Context, name: str) -> T:
         """Run it on every worker, and give the first one's result. Equal names share a checkpoint."""
         folder = context.home / "checkpoints" / key_of(name, self.workers, self.shape.gpus)
-        epochs = Queue(actor_options={"num_cpus": 0})
-        train_loop = self._train_loop(work, replace(context, progress=epochs.put))
-        # In a thread, since Ray Train would otherwise take Ctrl-C as a normal end, for the rest of the process.
-        future = in_background(lambda: self._coordinate(train_loop, folder))
-        try:
-            while not future.done() or not epochs.empty():
+        news, controller = Queue(actor_options={"num_cpus": 0}), None
+        train_loop = self._train_loop(work, replace(context, progress=news.put))
+        with ThreadPoolExecutor(1) as thread:
+            future = thread.submit(self._coordinate, train_loop, news.put, folder)
+            while not future.done() or not news.empty():
                 with suppress(Empty):
-                    epoch = epochs.get(timeout=0.1)
-                    if context.progress:
-                        context.progress(epoch)
-        finally:
-            epochs.shutdown(force=True)  # which also stops workers that an interruption leaves running
+                    if not isinstance(item := news.get(timeout=0.1), Epoch):
+                        controller = item
+                    elif context.progress:
+                        context.progress(item)
+                if controller and self._is_stopped.is_set():
+                    ray_internals.abort(controller)
+        news.shutdown(force=True)
+        if self._is_stopped.is_set():
+            raise KeyboardInterrupt  # which is not to be stored as the fit's failure
         result = future.result()
         with suppress(OSError):
             folder.filesystem.delete_dir(folder.path)
@@ -70,18 +86,19 @@ class WorkerGroup:
     def _train_loop(self, work: Callable[[Context], T], context: Context) -> Callable[[], T]:
         # Pickled apart, since it may name classes that only the user's code makes importable.
         pickled, own_code, checkpoint_seconds = cloudpickle.dumps(work), importer.served(), CHECKPOINT_SECONDS
+        workers, cpus = self.workers, int(self.shape.cpus)
 
         def train_loop() -> T:
             # It would log each checkpoint, and a traceback for each error that the coordinator reports anyway.
             logging.getLogger("ray.train").setLevel(logging.CRITICAL)
             importer.serve(own_code)
-            torch.set_num_threads(int(self.shape.cpus))
+            torch.set_num_threads(cpus)
             rank, device = ray.train.get_context().get_world_rank(), get_device()
-            _init_process_group(rank, self.workers, "gloo" if device.type == "cpu" else "nccl")
+            _init_process_group(rank, workers, "gloo" if device.type == "cpu" else "nccl")
             own = replace(
                 context,
                 device=str(device),
-                workers=self.workers,
+                workers=workers,
                 rank=rank,
                 progress=None if rank else context.progress,
                 checkpoints=_Checkpoints(rank, checkpoint_seconds),
@@ -92,7 +109,7 @@ class WorkerGroup:
 
         return train_loop
 
-    def _coordinate(self, train_loop: Callable[[], T], folder: Location) -> T:
+    def _coordinate(self, train_loop: Callable[[], T], on_start: Callable[[Any], None], folder: Location) -> T:
         # Ray Train's own retries would also repeat a mistake in the model, such as a loss that is not finite.
         attempts = Retrying(
             retry=retry_if_exception(lambda error: not _mendable(error) and ray_internals.is_lost_worker(error)),
@@ -101,14 +118,15 @@ class WorkerGroup:
             reraise=True,
         )
         try:
-            return cast(T, attempts(self._fit, train_loop, folder))
+            return cast(T, attempts(self._fit, train_loop, on_start, folder))
         except Exception as error:
             is_late = ray_internals.is_startup_timeout(error)
             raise (capacity.late(self.workers, self.shape) if is_late else _mendable(error) or error) from None
 
-    def _fit(self, train_loop: Callable[[], Any], folder: Location) -> Any:
+    def _fit(self, train_loop: Callable[[], Any], on_start: Callable[[Any], None], folder: Location) -> Any:
         return ray_internals.fit_torch_trainer(
             train_loop,
+            on_start,
             torch_config=_NoProcessGroup(),
             scaling_config=ScalingConfig(
                 num_workers=self.workers, use_gpu=bool(self.shape.gpus), resources_per_worker=self.shape.resources
@@ -122,20 +140,6 @@ class WorkerGroup:
                 worker_runtime_env={"env_vars": {"PYTHONHASHSEED": "0"}},
             ),
         )
-
-
-def in_background(call: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, this thread does not make Ctrl-C wait for it."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return future
 
 
 def _mendable(error: BaseException) -> Exception | None:

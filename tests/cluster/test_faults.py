@@ -14,6 +14,8 @@ import psutil
 import pytest
 
 import rumorray
+from rumorray.storage import home
+from rumorray.store.results import Store
 from tests.cluster.disturbed import DisturbedRun, is_gone, stored
 from tests.cluster.servers import wait_for
 from tests.cluster.stalling import SEEDS
@@ -101,7 +103,11 @@ def test_a_loss_that_is_not_finite_fails_its_cell_within_a_slurm_allocation(tmp_
 
 @pytest.mark.parametrize(
     "arguments",
-    [("nightly", "job.yaml"), ("train", "--dataset=demo", "--model=meantext", "--out=model", "--workers=2")],
+    [
+        ("nightly", "job.yaml"),
+        ("run", "job.yaml", "--set=workers=2"),
+        ("train", "--dataset=demo", "--model=meantext", "--out=model", "--workers=2"),
+    ],
     ids=lambda arguments: arguments[0],
 )
 def test_sigterm_reaches_the_commands_own_handler_and_nothing_is_left(tmp_path, arguments):
@@ -120,7 +126,11 @@ def test_sigterm_reaches_the_commands_own_handler_and_nothing_is_left(tmp_path, 
     started = family()
     driver.terminate()
     log = driver.communicate(timeout=60)[1]
-    assert (driver.returncode, re.findall(r"SIGTERM received|Traceback|PC: @", log)) == (128 + signal.SIGTERM, []), log
+    assert (driver.returncode, re.findall(r"SIGTERM|Traceback|Controller|shutdown", log)) == (
+        128 + signal.SIGTERM,
+        [],
+    ), log
+    assert not len(Store(home()).read(["seed"]))  # an interruption is no failure of the fit
     wait_for(lambda: all(map(is_gone, started)), seconds=10)
     assert [each.name for each in scratch.iterdir() if "torchinductor" not in each.name] == []
 

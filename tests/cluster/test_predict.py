@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_feed_is_read_only_just_ahead_and_a_killed_worker_costs_nothing(tmp_path, demo):
-    rumorray.train("demo", "majority", folder := tmp_path / "model", force=True)
+    rumorray.train(dataset="demo", model="majority", out=(folder := tmp_path / "model"))
     manifest, read = trusted_manifest(folder, trust_code=False), []
     pieces = [demo.where(demo.events == event).posts for event in range(12)]
 
