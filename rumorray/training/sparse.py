@@ -3,11 +3,14 @@
 import math
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from scipy import sparse
+from scipy.sparse._sparsetools import csr_tocsc
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rumorray.data.arrays import Floats, Ints, Ragged, offsets_of, ranges
 from rumorray.training.upload import upload
 
 
@@ -20,12 +23,25 @@ class SparseRows(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
-        return cls(*map(torch.from_numpy, (matrix.data, matrix.indices, matrix.indptr)))
+        return cls.at(Ragged(matrix.indices, matrix.indptr), matrix.data)
+
+    @classmethod
+    def at(cls, columns: Ragged, values: Floats) -> Self:
+        places = (each.astype(np.int32, copy=False) for each in (columns.values, columns.offsets))
+        return cls(*map(torch.from_numpy, (values, *places)))
+
+    def take(self, rows: Ints) -> Self:
+        """On the CPU."""
+        starts, ends = self.offsets.numpy()[rows], self.offsets.numpy()[rows + 1]
+        entries = ranges(starts, ends - starts)
+        return self.at(Ragged(self.columns.numpy()[entries], offsets_of(ends - starts)), self.values.numpy()[entries])
 
     def transposed(self, columns: int) -> Self:
-        """On the CPU."""
-        arrays = tuple(part.numpy() for part in self)
-        return self.of(sparse.csr_array(arrays, shape=(len(self.offsets) - 1, columns)).tocsc())
+        """On the CPU, by the kernel of SciPy's `tocsc`. Making SciPy's matrices would take longer than that."""
+        values, places, offsets = (part.numpy() for part in self)
+        turned, turned_values = Ragged(np.empty_like(places), np.empty(columns + 1, np.int32)), np.empty_like(values)
+        csr_tocsc(len(offsets) - 1, columns, offsets, places, values, turned.offsets, turned.values, turned_values)
+        return self.at(turned, turned_values)
 
     def times(self, dense: Tensor) -> Tensor:
         bags = self.columns, dense.contiguous(), self.offsets

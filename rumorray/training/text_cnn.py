@@ -79,18 +79,25 @@ def _peaks(products: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
     return peaks.flatten(1), winners.flatten(1)
 
 
+def _peaks_in_groups(products: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
+    """Texts of like length go together, and shed the padding that all of them have."""
+    if len(texts) <= _TEXTS_AT_ONCE:
+        return _peaks(products, texts)
+    paddings = np.count_nonzero(texts.numpy() == 0, axis=1)
+    peaks = products.new_empty(len(texts), len(WIDTHS) * products.shape[1])
+    winners = torch.empty_like(peaks, dtype=torch.int64)
+    for group in torch.from_numpy(paddings.argsort()).split(_TEXTS_AT_ONCE):
+        shed = int(paddings[group[0]]) - _WIDEST
+        highest, places = _peaks(products, texts[group, shed:])
+        peaks.index_copy_(0, group, highest)
+        winners.index_copy_(0, group, places + shed)
+    return peaks, winners
+
+
 class _SparsePeaks(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, vectors: Tensor, taps: Tensor, texts: Tensor) -> Tensor:
-        products, paddings = _products(vectors, taps), np.count_nonzero(texts.numpy() == 0, axis=1)
-        peaks = vectors.new_empty(len(texts), len(WIDTHS) * taps.shape[1])
-        winners = torch.empty_like(peaks, dtype=torch.int64)
-        # Texts of like length go together, and shed the padding that all of them have.
-        for group in torch.from_numpy(paddings.argsort()).split(_TEXTS_AT_ONCE):
-            shed = int(paddings[group[0]]) - _WIDEST
-            highest, places = _peaks(products, texts[group, shed:])
-            peaks.index_copy_(0, group, highest)
-            winners.index_copy_(0, group, places + shed)
+        peaks, winners = _peaks_in_groups(_products(vectors, taps), texts)
         ctx.save_for_backward(vectors, taps, texts, winners)
         return peaks
 
@@ -112,5 +119,4 @@ def _gradient_of_products(gradient: Tensor, texts: Tensor, winners: Tensor) -> S
         values += [slope[live]] * width
         columns += [texts.numpy().ravel()[word:][place[live]] for word in range(_WIDEST - width, _WIDEST)]
         lengths += [np.diff(live.searchsorted(np.arange(0, len(slope) + 1, len(texts))))] * width
-    offsets = offsets_of(np.concatenate(lengths)).astype(np.int32)
-    return SparseRows(*map(torch.from_numpy, (np.concatenate(values), np.concatenate(columns), offsets)))
+    return SparseRows.at(Ragged(np.concatenate(columns), offsets_of(np.concatenate(lengths))), np.concatenate(values))

@@ -32,8 +32,8 @@ def thread_counts(threads: Corpus, vocabulary: Vocabulary, text: Text) -> sparse
 class RecordBatch(NamedTuple):
     """The distinct records of some threads. A record's posts are aligned on their last words."""
 
-    words: SparseRows  # the weight of each word (column) at each position of each record (row)
-    positions: Tensor  # of each record, padded
+    words: SparseRows  # a row for each distinct position of the records: the weight of each word there
+    positions: Tensor  # of each record, as those rows
     record_of: Tensor  # for each thread
 
 
@@ -51,8 +51,14 @@ class RecordBatcher:
         lengths = np.maximum.reduceat(post_lengths, members.offsets[:-1])
         offsets = offsets_of(lengths)
         positions = ranges(offsets[owners + 1] - post_lengths, post_lengths)
-        shares = 1 / members.lengths if self.aggregate == "mean" else np.ones(len(records))
-        weights = np.repeat(shares.astype(np.float32)[owners], post_lengths)
-        words = sparse.csr_array((weights, (positions, posts.values)), shape=(offsets[-1], self.vocabulary_size))
-        padded = left_padded(Ragged(np.arange(offsets[-1]), offsets))
-        return RecordBatch(SparseRows.of(words), padded, torch.from_numpy(record_of))
+        entries, counts = np.unique(positions * self.vocabulary_size + posts.values, return_counts=True)
+        positions, words = np.divmod(entries, self.vocabulary_size)
+        weights = counts / np.repeat(members.lengths, lengths)[positions] if self.aggregate == "mean" else counts
+        rows = Ragged.from_rows(words, positions, offsets[-1])
+        # Positions that hold the same one word share a row, which saves a quarter of the convolution.
+        firsts = rows.offsets[:-1]
+        is_plain = (rows.lengths == 1) & (weights[firsts] == 1)
+        kinds = np.where(is_plain, words[firsts], self.vocabulary_size + np.arange(len(rows)))
+        _, distinct, row_of = np.unique(kinds, return_index=True, return_inverse=True)
+        mixtures = SparseRows.at(rows, weights.astype(np.float32)).take(distinct)
+        return RecordBatch(mixtures, left_padded(Ragged(row_of, offsets)), torch.from_numpy(record_of))

@@ -12,6 +12,7 @@ from rumorray.models.network import Batcher, FeaturesT, NetworkModel
 from rumorray.models.psa.features import RecordBatch, RecordBatcher, thread_counts
 from rumorray.models.psa.spec import Aggregate, PsaSettings, Text, TextSettings
 from rumorray.training.context import Context
+from rumorray.training.dropout import Dropout
 from rumorray.training.recipe import Recipe
 from rumorray.training.sparse import SparseLinear, SparseRows
 from rumorray.training.text_cnn import TextCnn
@@ -29,7 +30,7 @@ class TextNetwork(nn.Module):
             SparseLinear(terms, settings.hidden_size),
             nn.ReLU(),
             nn.Linear(settings.hidden_size, settings.output_size),
-            nn.Dropout(settings.dropout),
+            Dropout(settings.dropout),
         )
         self.classify = nn.Linear(settings.output_size, classes)
 
@@ -47,7 +48,7 @@ class PsaNetwork(nn.Module):
         self.words = WordTable(words, settings.vector_size)
         self.convolve = TextCnn(settings.vector_size, settings.filters)
         self.project = nn.Linear(self.convolve.outputs, settings.output_size)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(self, batch: tuple[SparseRows, RecordBatch]) -> Tensor:
         counts, records = batch
@@ -75,8 +76,7 @@ class _TextModel(_CountingModel[TextSettings, Vocabulary]):
         return self.learn_terms(train)
 
     def encode(self, threads: Corpus) -> Batcher:
-        counts = thread_counts(threads, self.features, self.text)
-        return lambda rows: SparseRows.of(counts[rows])
+        return SparseRows.of(thread_counts(threads, self.features, self.text)).take
 
     def build_network(self) -> TextNetwork:
         return TextNetwork(self.settings, len(self.features), len(self.task.labels))
@@ -97,9 +97,9 @@ class _PsaModel(_CountingModel[PsaSettings, PsaFeatures]):
         return PsaFeatures(self.learn_terms(train), Archive.learn(train, self.settings.record_words))
 
     def encode(self, threads: Corpus) -> Batcher:
-        counts = thread_counts(threads, self.features.terms, self.text)
+        counts = SparseRows.of(thread_counts(threads, self.features.terms, self.text))
         records = RecordBatcher(threads, self.features.archive, self.task.history, self.aggregate)
-        return lambda rows: (SparseRows.of(counts[rows]), records(rows))
+        return lambda rows: (counts.take(rows), records(rows))
 
     def build_network(self) -> PsaNetwork:
         terms, words = len(self.features.terms), len(self.features.archive.vocabulary)

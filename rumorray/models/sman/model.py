@@ -54,7 +54,7 @@ class Sman(NetworkModel[SmanSettings, SmanFeatures]):
             authorship = (own_records.lengths[own_records.row_of] ** -0.5).astype(np.float32)
             publishers, edges = users[threads.starts[rows]], graph.edges_of(crowd.values)
             return SmanBatch(
-                words=SparseRows(*map(torch.from_numpy, (shares, read.values, read.offsets))),
+                words=SparseRows.at(read, shares),
                 sources=padded_texts,
                 users=torch.from_numpy(np.concatenate([publishers, crowd.values, graph.neighbours[edges.values]])),
                 records=Edges(torch.from_numpy(authorship), Padding.of(own_records.lengths)),
