@@ -19,8 +19,8 @@ from rumorray.data.importing.formats import Source, source_name
 from rumorray.data.importing.layout import Layout
 from rumorray.data.importing.releases import read_sources
 from rumorray.data.importing.summary import replacement, summarise
-from rumorray.data.importing.writing import format_of, write_table
 from rumorray.data.schema import FEATURE_PREFIX, FeatureType
+from rumorray.data.writing import format_of, write_table
 from rumorray.errors import UserError
 from rumorray.evaluation import metrics
 from rumorray.output import Output

@@ -13,7 +13,7 @@ import pyarrow as pa
 from rumorray.choices import DateOrder, Decimal, OutputFormat, check_choice
 from rumorray.data.claim_datasets import official_metric
 from rumorray.data.importing.formats import Source, path_of
-from rumorray.data.importing.writing import format_of, write_table
+from rumorray.data.writing import format_of, write_table
 from rumorray.detector import grading, outputs
 from rumorray.detector.feed import REJECTS, Feed, Labeller, Tally
 from rumorray.detector.folder import model_files, unchanging

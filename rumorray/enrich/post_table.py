@@ -20,9 +20,9 @@ from rumorray.data.importing.export import ExportNote
 from rumorray.data.importing.formats import Source, path_of
 from rumorray.data.importing.layout import EMBEDDED, Layout, name_key
 from rumorray.data.importing.rows import KEPT_PREFIX, WRITTEN_ID, Rows
-from rumorray.data.importing.writing import SUFFIXES, format_of, write_table
 from rumorray.data.schema import FEATURE_PREFIX, SOURCE, feature_types, only_posts, with_columns
 from rumorray.data.trees import nearest_marked
+from rumorray.data.writing import SUFFIXES, format_of, write_table
 from rumorray.errors import UserError
 from rumorray.output import Output
 from rumorray.storage import Location

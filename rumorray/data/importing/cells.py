@@ -4,14 +4,15 @@ import datetime
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.arrays import Ints, Mask
+from rumorray.data.importing.layout import name_key
 from rumorray.data.schema import STRING
 
 T = TypeVar("T")
@@ -38,6 +39,30 @@ class Cells:
     rejects: Sequence[Reject] = ()
     spreadsheet: bool = False  # whether an export in this format escapes formulas
     metric: str | None = None  # the official one, if the file is a lab's
+
+    def filled(self) -> Self:
+        """Without empty rows, or the header again where files were joined. In one column, that may be a post."""
+        empty, same = np.ones(len(self.rows), bool), np.full(len(self.rows), self.spreadsheet and len(self.header) > 1)
+        for name, column in zip(self.header, self.columns, strict=True):
+            if empty.any():
+                empty &= ~matching(column, r"[^\s\pZ]")
+            if same.any():
+                same &= mask_of(pc.equal(pc.utf8_ltrim(column, "\ufeff"), name))
+        if (kept := ~(empty | same)).all():
+            return self
+        return replace(self, columns=[each.filter(kept) for each in self.columns], rows=self.rows[kept])
+
+    def named(self, names: Iterable[str]) -> dict[str, pa.Array]:
+        """Those of the columns that it has."""
+        columns = dict(zip(map(name_key, self.header), self.columns, strict=True))
+        return {name: columns[name_key(name)] for name in names if name_key(name) in columns}
+
+    def completed(self, added: dict[str, pa.Array], dropped: Iterable[str]) -> Self:
+        """Columns that it keeps stand before added ones of the same name."""
+        gone = set(map(name_key, dropped))
+        kept = {name: each for name, each in zip(self.header, self.columns, strict=True) if name_key(name) not in gone}
+        kept |= {name: each for name, each in added.items() if name_key(name) not in map(name_key, kept)}
+        return replace(self, header=list(kept), columns=list(kept.values()))
 
 
 def blocks(items: Iterable[T], characters: Callable[[T], int]) -> Iterator[list[T]]:

@@ -3,14 +3,16 @@
 import json
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
@@ -23,7 +25,7 @@ from rumorray.data.importing.objects import by_line, by_value, cells_of, read_ob
 from rumorray.data.importing.text import lines_of, read_chunks
 from rumorray.data.importing.workbooks import is_workbook, read_workbook
 from rumorray.data.readers.archives import member_names
-from rumorray.data.readers.checkthat import is_checkthat, read_checkthat
+from rumorray.data.readers.checkthat import HEADINGS, is_checkthat, read_checkthat, tweets_of, with_unique_ids
 from rumorray.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
 _JSON, _DELIMITED = {".json", ".jsonl", ".ndjson"}, {".csv", ".tsv"}
-_CHECKTHAT_NAMES = {"topic": "collection", "tweet_id": "post_id", "tweet_text": "text", "class_label": "label"}
 
 
 def path_of(source: Source) -> Path | None:
@@ -45,7 +46,8 @@ def source_name(source: Source) -> str:
 
 def read_cells(source: Source, layout: Layout) -> Iterator[Cells]:
     """At least one block."""
-    return map(x_api.from_twarc_csv, _file(path, layout) if (path := path_of(source)) else _frame(source, layout))
+    blocks = _file(path, layout) if (path := path_of(source)) else _frame(source, layout)
+    return (_resaved_checkthat(x_api.from_twarc_csv(cells.filled()), path or Path(), layout) for cells in blocks)
 
 
 def _file(path: Path, layout: Layout) -> Iterator[Cells]:
@@ -58,7 +60,9 @@ def _file(path: Path, layout: Layout) -> Iterator[Cells]:
         if is_workbook(path):
             yield from read_workbook(path, layout)
         elif is_checkthat(path, layout.encoding):
-            yield _checkthat(path, layout)
+            posts = read_checkthat(path, layout.encoding)
+            files = [path, *member_names(path)] if path.is_dir() or zipfile.is_zipfile(path) else [path]
+            yield _checkthat(posts, Cells([], [], np.arange(len(posts)) + 2), files, layout)
         elif not path.is_file() or zipfile.is_zipfile(path):
             raise UserError(f"{path} is not a table, nor a folder or zip of CheckThat! files. Give the table in it.")
         else:
@@ -75,20 +79,28 @@ def _text(path: Path, layout: Layout) -> Iterator[Cells]:
     chunks, first = chain([head], rest), head.lstrip().partition("\n")[0].strip()
     if suffixes & _DELIMITED or not (suffixes & _JSON or first == "[" or first.startswith(("{", "[{", "window."))):
         return read_delimited(path, lines_of(chunks, path), layout)
-    by_lines = first.startswith("{") and first != "{" and ".json" not in suffixes
+    by_lines = first != "{" and not first.startswith(("[", "window.")) and ".json" not in suffixes
     with suppress(ValueError, RecursionError):
         by_lines = by_lines or isinstance(json.loads(first), dict)
     entries = by_line(lines_of(chunks, path), layout) if by_lines else by_value(chunks, path, layout)
     return read_objects(path, entries, layout)
 
 
-def _checkthat(path: Path, layout: Layout) -> Cells:
-    posts, asked = read_checkthat(path, layout.encoding), {*layout.keep, *layout.columns.values()}
+def _checkthat(posts: pa.Table, cells: Cells, files: Sequence[PurePath], layout: Layout) -> Cells:
+    """The lab's posts, with any further columns of the cells."""
     names = {name: name for name in posts.column_names if posts[name].null_count < len(posts)}
-    names |= {theirs: ours for theirs, ours in _CHECKTHAT_NAMES.items() if theirs in asked}
-    metric = official_metric(path, *member_names(path) if path.is_dir() or zipfile.is_zipfile(path) else ())
-    columns = [strings_of(posts[ours].combine_chunks()) for ours in names.values()]
-    return Cells(list(names), columns, np.arange(len(posts)) + 2, metric=metric or "accuracy")
+    names |= {theirs: ours for theirs, ours in HEADINGS.items() if theirs in (*layout.keep, *layout.columns.values())}
+    columns = {theirs: strings_of(posts[ours].combine_chunks()) for theirs, ours in names.items()}
+    return replace(cells.completed(columns, HEADINGS), metric=official_metric(*files) or "accuracy")
+
+
+def _resaved_checkthat(cells: Cells, path: Path, layout: Layout) -> Cells:
+    """The lab's table with commas, a title or further columns, or in a workbook. Any other stays as it is."""
+    found = cells.named([*HEADINGS, "tweet_url"])
+    if len(found.keys() - {"class_label"}) < len(HEADINGS):
+        return cells
+    texts = {name: pc.utf8_trim_whitespace(each).fill_null("").to_pylist() for name, each in found.items()}
+    return _checkthat(with_unique_ids(tweets_of(texts, path)), cells, [path], layout)
 
 
 def _parquet(path: Path, layout: Layout) -> Iterator[Cells]:

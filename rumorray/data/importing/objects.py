@@ -68,7 +68,9 @@ def by_value(chunks: Iterator[str], path: Path, layout: Layout) -> Iterator[Entr
                 text, start = text[start:] + more, 0
                 continue
             if held or depth:
-                raise UserError(f"{path} is not valid JSON after its post {count}, or is cut off.") from error
+                place = getattr(error, "pos", start)
+                reason = f"see {text[place : place + 40]!r}" if text[place:] else "it is cut off"
+                raise UserError(f"{path} is not valid JSON after its post {count}: {reason}.") from error
             return
         yield from ((count + place, post, (end - start) // len(posts)) for place, post in enumerate(posts, start=1))
         start, count = end, count + len(posts)

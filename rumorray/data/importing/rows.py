@@ -131,10 +131,9 @@ class Rows:
         return places | {KEPT_PREFIX + name: find_column(name, header, self.name) for name in self.layout.keep}
 
     def _posts(self, cells: Cells) -> pa.Table:
-        self._faults, places, skipped = {}, self._places(cells.header), _are_no_posts(cells)
-        columns = {}
+        self._faults, places, columns = {}, self._places(cells.header), {}
         for name, place in places.items():
-            column = pa.nulls(len(cells.rows), STRING) if place is None else without(cells.columns[place], skipped)
+            column = pa.nulls(len(cells.rows), STRING) if place is None else cells.columns[place]
             if place is not None and self._exported and cells.spreadsheet:
                 column = values.unescape_formulas(column)
             if name in self.layout.given:
@@ -144,7 +143,7 @@ class Rows:
         del columns[EXPORT_COLUMN]
         columns |= {"row": pa.array(cells.rows), EMBEDDED: columns[EMBEDDED].is_valid()}
         columns["file"] = pa.DictionaryArray.from_arrays(np.zeros(len(cells.rows), np.int16), [self.name])
-        self._settle_ids(columns, skipped)
+        self._settle_ids(columns)
         ids, kinds = columns[WRITTEN_ID], columns["kind"]
         parents = columns["parent_id"] if self._exported else values.without_reddit_prefix(columns["parent_id"], ids)
         # Some tables name a source as its own parent.
@@ -154,9 +153,9 @@ class Rows:
         is_whole_dataset = self._exported and set(ENRICHED).isdisjoint(cells.header)
         if "text" in self.layout.needs and not is_whole_dataset:
             self._reject(is_source & mask_of(pc.and_(columns["text"].is_null(), columns["bag"].is_null())), NO_TEXT)
-        self._report(cells, skipped)
-        skipped[list(self._faults)] = True
-        return posts_table(columns).filter(~skipped) if skipped.any() else posts_table(columns)
+        self._report(cells)
+        posts = posts_table(columns)
+        return posts.take(np.delete(np.arange(len(posts)), list(self._faults))) if self._faults else posts
 
     def _read(self, name: str, column: pa.Array, cells: Cells) -> pa.Array:
         feature = self.layout.features.get(name.removeprefix(FEATURE_PREFIX)) if name not in POSTS.names else None
@@ -192,7 +191,7 @@ class Rows:
             self._faults.setdefault(place, f"has the {title} {column[place].as_py()[:60]!r}, which is not {wanted}")
         return parsed
 
-    def _settle_ids(self, columns: dict[str, pa.Array], skipped: Mask) -> None:
+    def _settle_ids(self, columns: dict[str, pa.Array]) -> None:
         """Make up those that are missing, and keep rounded ones from joining posts that have nothing in common."""
         rounded = {name: values.are_rounded(columns[name]) for name in ("id", "post_id", "publisher", "parent_id")}
         # A float may still fit one id, which only the whole table tells.
@@ -206,11 +205,11 @@ class Rows:
             columns["post_id"], rounded["post_id"] = values.tweet_ids(columns["id"], columns["time"]), rounded["id"]
         for name in ("post_id", "publisher"):
             columns[name] = without(columns[name], rounded[name])
-        ordinals, missing = self._count + np.cumsum(~skipped), mask_of(columns["id"].is_null())
-        self._count += int((~skipped).sum())
+        missing = mask_of(columns["id"].is_null())
+        ordinals, self._count = self._count + 1 + np.flatnonzero(missing), self._count + len(missing)
         # The checksum keeps two tables' ids apart, where equal ids would pass for the same post.
         texts = columns["text"].filter(missing).fill_null("").cast(pa.large_binary()).to_pylist()
-        made = [f"post-{at}-{zlib.crc32(text):08x}" for at, text in zip(ordinals[missing].tolist(), texts, strict=True)]
+        made = [f"post-{at}-{zlib.crc32(text):08x}" for at, text in zip(ordinals.tolist(), texts, strict=True)]
         columns[WRITTEN_ID] = ids = values.replaced(columns["id"], missing, made)
         shared = [self._apart(each) for each in ids.filter(rounded["id"]).to_pylist()]
         columns["id"] = values.replaced(ids, rounded["id"], shared)
@@ -222,21 +221,9 @@ class Rows:
     def _reject(self, rows: Mask, reason: str) -> None:
         self._faults = dict.fromkeys(np.flatnonzero(rows).tolist(), reason) | self._faults
 
-    def _report(self, cells: Cells, skipped: Mask) -> None:
-        places = np.array([place for place in self._faults if not skipped[place]], dtype=np.int64)
+    def _report(self, cells: Cells) -> None:
+        places = np.array(list(self._faults), dtype=np.int64)
         contents = zip(places, *(each.take(places).fill_null("").to_pylist() for each in cells.columns), strict=True)
         found = [(int(cells.rows[place]), self._faults[place], ",".join(content)) for place, *content in contents]
         rejects = sorted([*found, *(reject[:3] for reject in cells.rejects)])
         self._on_rejects([Reject(row, why, text[:_SHOWN_CHARACTERS], self.name) for row, why, text in rejects])
-
-
-def _are_no_posts(cells: Cells) -> Mask:
-    """Empty rows, and the header again where files were joined. In a table of one column, that may be a post."""
-    empty, same = np.ones(len(cells.rows), bool), np.full(len(cells.rows), cells.spreadsheet and len(cells.header) > 1)
-    for name, column in zip(cells.header, cells.columns, strict=True):
-        if empty.any():
-            empty &= mask_of(values.trimmed(column).is_null())
-        if same.any():
-            same &= mask_of(pc.equal(pc.utf8_ltrim(column, "\ufeff"), name))
-    skipped: Mask = empty | same
-    return skipped

@@ -54,11 +54,7 @@ def _labels(corpus: Corpus, info: DatasetInfo) -> str:
     if blank:
         remarks.append(f"{blank:,} blank")
     if len(info.labels) == 2:
-        remarks.append(
-            f"positive: {info.positive}"
-            if info.positive
-            else "name the one to detect with --positive, for F1 and --top"
-        )
+        remarks.append(f"positive: {info.positive}" if info.positive else "name one with --positive, for F1 and --top")
     return "; ".join(remarks)
 
 

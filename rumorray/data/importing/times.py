@@ -1,5 +1,6 @@
 """Times as people and programs spell them. One with no zone is UTC."""
 
+import re
 import time
 import warnings
 from contextlib import suppress
@@ -16,23 +17,9 @@ from rumorray.data.schema import TIME
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})(?P<mark>[/.-]) ?(?P<second>\d{1,2})[/.-] ?(?P<year>\d{4}|\d{2})\b,?(?P<rest>.*)$"
 _HAS_YEAR_AND_DAY = r"\d{4}\D+\d+\D+\d|^\d{8}(\D|$)|\d\D.*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d|[A-Za-z]{3} \d{1,2}, \d\d"
 _COMPACT = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d){0,2}$"
-_MOST_GUESSES = 4
 _YEAR = 365 * 86_400  # seconds
 # Not CST, IST or BST, each of which names several zones.
-_ZONES = {
-    "PST": "-08",
-    "PDT|MST": "-07",
-    "MDT": "-06",
-    "EST|CDT": "-05",
-    "EDT": "-04",
-    "WET": "+00",
-    "CET|WEST": "+01",
-    "CEST|EET": "+02",
-    "EEST|MSK": "+03",
-    "JST|KST": "+09",
-    "AEST": "+10",
-    "AEDT": "+11",
-}
+_ZONES = "PST-08 PDT-07 MST-07 MDT-06 EST-05 CDT-05 EDT-04 CET+01 CEST+02 EET+02 EEST+03 MSK+03 JST+09 KST+09 AEST+10"
 
 # Whole digits, milliseconds in a unit, and the units before 1970: a spreadsheet's days, then Unix times.
 _COUNTS = (("5", 86_400_000, 25_569), ("9,10", 1e3, 0), ("12,13", 1, 0), ("15,16", 1e-3, 0), ("18,19", 1e-6, 0))
@@ -67,8 +54,8 @@ def _with_offsets(values: pa.Array) -> pa.Array:
     if matching(values, r"\b(?:[A-Z]{2,3}T|MSK|UTC)\b").any():
         values = pc.replace_substring_regex(values, r"\b(?:GMT|UTC) ?([-+]\d+(?::\d\d)?)(?: \(.*\))?", r"\1")
         values = pc.replace_substring_regex(values, r" ([-+])(\d)(:\d\d)?$", r" \10\2\3")
-        for names, offset in _ZONES.items():
-            values = pc.replace_substring_regex(values, rf"\b(?:{names})\b", f"{offset}00")
+        for name, offset in re.findall(r"(\w+)([-+]\d+)", _ZONES):
+            values = pc.replace_substring_regex(values, rf"\b{name}\b", f"{offset}00")
     return values
 
 
@@ -108,7 +95,7 @@ def _counted(values: pa.Array) -> pa.Array:
 
 
 def _spelt_out(values: pa.Array) -> pa.Array:
-    """By the formats of the first few values, which is quick, and what remains one by one."""
+    """By the format of the first value, which is quick, and what remains one by one."""
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
@@ -117,14 +104,9 @@ def _spelt_out(values: pa.Array) -> pa.Array:
     spellings = pd.Series(encoded.dictionary.to_pylist(), dtype=object)
     found = pd.Series(pd.NaT, index=spellings.index, dtype="datetime64[ms, UTC]")
     with warnings.catch_warnings(action="ignore"):
-        for attempt in range(_MOST_GUESSES + 1):
-            if (left := spellings[found.isna()]).empty:
-                break
-            guess = guess_datetime_format(left.iloc[0]) if attempt < _MOST_GUESSES else None
-            # A guess from one impossible date, such as 2024-31-01, must not swap day and month in the rest.
-            usable = guess and "%d" not in guess.partition("%m")[0 if "%m" in guess else 1]
-            parsed = pd.to_datetime(left, format=guess if usable else "mixed", errors="coerce", utc=True)
+        guess = (guess_datetime_format(spellings[0]) if len(spellings) else None) or ""
+        # A guess from one impossible date, such as 2024-31-01, must not swap day and month in the rest.
+        for each in [guess, "mixed"] if guess and not re.search("%d.*%m", guess) else ["mixed"]:
+            parsed = pd.to_datetime(spellings[found.isna()], format=each, errors="coerce", utc=True)
             found = found.fillna(parsed.dt.floor("ms").dt.as_unit("ms"))
-            if not usable:
-                break
     return pa.array(found).cast(TIME).take(encoded.indices)

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Container, Iterator
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +16,7 @@ from rumorray.data.schema import REPLY, REPOST, SOURCE, STRING
 Object = dict[str, Any]
 
 _REPLIED, _RETWEETED = "referenced_tweets.replied_to.id", "referenced_tweets.retweeted.id"
+_FIELDS = {"author_id": "publisher", "created_at": "time"}
 _ONLY_IN_V2 = frozenset({"edit_history_tweet_ids", "edit_history_post_ids", "referenced_tweets", "public_metrics"})
 
 
@@ -37,18 +37,14 @@ def unpack(value: Object, opened: Container[str] = ()) -> list[Object]:
 
 def from_twarc_csv(cells: Cells) -> Cells:
     """With our names for the fields of v2 that twarc-csv makes columns of. Any other table stays as it is."""
-    columns = dict(zip(cells.header, cells.columns, strict=True))
-    if not {"text", _REPLIED, _RETWEETED} <= columns.keys():
+    if not {"text", _REPLIED, _RETWEETED} <= (found := cells.named([*_FIELDS, "text", _REPLIED, _RETWEETED])).keys():
         return cells
-    replied, retweeted = (present(columns.pop(name)) for name in (_REPLIED, _RETWEETED))
-    texts = [text and html.unescape(text.replace("\\n", "\n")) for text in columns["text"].to_pylist()]
-    kinds = pc.if_else(retweeted.is_valid(), pa.scalar(REPOST, STRING), None)
-    ours = {"parent_id": pc.coalesce(retweeted, replied), "kind": kinds}
-    ours |= {
-        name: columns[field] for name, field in (("publisher", "author_id"), ("time", "created_at")) if field in columns
-    }
-    columns = ours | columns | {"text": strings_of(texts)}
-    return replace(cells, header=list(columns), columns=list(columns.values()))
+    retweeted, texts = present(found[_RETWEETED]), pc.replace_substring(found["text"], "\\n", "\n").to_pylist()
+    columns = {ours: found[theirs] for theirs, ours in _FIELDS.items() if theirs in found}
+    columns["text"] = strings_of([text and html.unescape(text) for text in texts])
+    columns["parent_id"] = pc.coalesce(retweeted, found[_REPLIED])
+    columns["kind"] = pc.if_else(retweeted.is_valid(), pa.scalar(REPOST, STRING), None)
+    return cells.completed(columns, ["text", _REPLIED, _RETWEETED])
 
 
 def _tweets(value: Object) -> Iterator[tuple[Object, Object | None]]:

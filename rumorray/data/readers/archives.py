@@ -29,9 +29,7 @@ def read_members(path: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterato
             if wanted(name) and not _is_junk(name):
                 _check_unpacked(path, unpacked := unpacked + size)  # a folder has had no check yet
                 if size > MOST_MEMBER_BYTES:
-                    raise UserError(
-                        f"{name} in {path} is over the limit of {MOST_MEMBER_BYTES >> 20} MiB for one file."
-                    )
+                    raise UserError(f"{name} in {path} is over the limit of {MOST_MEMBER_BYTES >> 20} MiB a file.")
                 yield name, read()
 
 

@@ -22,6 +22,7 @@ COUNTS = ("followers", "following", "posts", "likes", "retweets")
 FLAGS = ("verified", "has_url")
 FEATURES = pa.schema({FEATURE_PREFIX + name: pa.float64() if name in COUNTS else STRING for name in COUNTS + FLAGS})
 
+HEADINGS = {"topic": "collection", "tweet_id": "post_id", "tweet_text": "text", "class_label": "label"}
 _HEADER_BYTES = 1_000
 _PART = re.compile(r"(?:^|[_-])(train|dev_test|dev|test)(?:_gold)?$")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
@@ -50,9 +51,9 @@ def read_checkthat(path: Path, encoding: str = "utf-8") -> pa.Table:
     `id` is the tweet id too, but for its repeats: see `with_unique_ids`.
     """
     if not (path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)):
-        return with_unique_ids(_tweets(path.read_bytes(), path, str(path), encoding))
+        return with_unique_ids(tweets_of(_columns(path.read_bytes(), str(path), encoding), path))
     files = read_members(path, _is_tsv)
-    tables = [_tweets(content, name, f"{name.name} in {path}", encoding) for name, content in files]
+    tables = [tweets_of(_columns(content, f"{name.name} in {path}", encoding), name) for name, content in files]
     if not tables:
         raise UserError(f"{path} holds no .tsv file.")
     part, uses = Counter(table["split"][0].as_py() for table in tables).most_common(1)[0]
@@ -67,7 +68,7 @@ def with_unique_ids(posts: pa.Table) -> pa.Table:
     uses: Counter[str] = Counter()
     for row in sorted(range(len(ids)), key=lambda row: (parts[row] != "test", parts[row] != "dev_test")):
         uses[ids[row]] += 1
-        if uses[ids[row]] > 1:
+        if uses[ids[row]] > 1 and ids[row]:
             ids[row] = f"{ids[row]}#{uses[ids[row]]}"
     return with_columns(posts, id=ids)
 
@@ -93,25 +94,15 @@ def _described(tweet: dict[str, Any]) -> dict[str, Any]:
     return {"post_id": str(tweet["id"]), "publisher": str(user["id"]), **dict(zip(FEATURES.names, values, strict=True))}
 
 
-def _tweets(content: bytes, file: PurePath, subject: str, encoding: str) -> pa.Table:
-    columns = _columns(content, subject, encoding)
+def tweets_of(columns: dict[str, list[str]], file: PurePath) -> pa.Table:
+    """From the cells under each of the lab's headings."""
     ids, stem = columns["tweet_id"], file.stem.lower()
-    part = _PART.search(stem)
-    language = next((code for code, name in LANGUAGES.items() if name in stem), None)
+    part, language = _PART.search(stem), next((code for code, name in LANGUAGES.items() if name in stem), None)
     constants = {"kind": SOURCE, "split": part and part[1], "lang": language}
-    return posts_table(
-        {
-            "post_id": ids,
-            "text": [unescape(text) or None for text in columns["tweet_text"]],
-            "time": [tweet_time(tweet) for tweet in ids],
-            **{name: [value] * len(ids) for name, value in constants.items()},
-            **{
-                name: [cell or None for cell in columns[heading]]
-                for name, heading in (("label", "class_label"), ("collection", "topic"))
-                if heading in columns
-            },
-        }
-    )
+    posts = {ours: [cell or None for cell in columns[theirs]] for theirs, ours in HEADINGS.items() if theirs in columns}
+    posts["text"] = [text and unescape(text) for text in posts["text"]]
+    times = [tweet_time(tweet) for tweet in ids]
+    return posts_table({**posts, "time": times, **{name: [value] * len(ids) for name, value in constants.items()}})
 
 
 def _columns(content: bytes, subject: str, encoding: str) -> dict[str, list[str]]:

@@ -3,7 +3,6 @@
 import html
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,26 +19,21 @@ _FOLDER_LABELS = {"rumours": "rumor", "non-rumours": "non-rumor"}  # the five-ev
 Row = dict[str, Any]
 
 
-@dataclass
-class _Thread:
-    annotation: dict[str, Any] | None = None
-    tweets: dict[str, Row] = field(default_factory=dict)
-
-
 def read_pheme(path: Path) -> pa.Table:
     """The posts under `EVENT/rumours/ID/` and `EVENT/non-rumours/ID/`, or in RumourEval under `EVENT/ID/`."""
-    threads: defaultdict[PurePosixPath, _Thread] = defaultdict(_Thread)
+    threads: defaultdict[PurePosixPath, dict[str, Row]] = defaultdict(dict)
+    annotations = {}
     for name, content in read_members(path, is_wanted):
         try:
             if name.name == "annotation.json":
-                threads[name.parent].annotation = dict(json.loads(content))
+                annotations[name.parent] = dict(json.loads(content))
             else:
-                threads[name.parent.parent].tweets[name.stem] = _post(name.stem, json.loads(content))
+                threads[name.parent.parent][name.stem] = _post(name.stem, json.loads(content))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise UserError(f"{name} in {path} is not a whole PHEME tweet or annotation.") from error
-    if not threads:
+    if not (folders := sorted({*threads, *annotations})):
         raise UserError(f"{path} holds no PHEME threads (EVENT/rumours/ID/source-tweets/ID.json).")
-    rows = [row for folder in sorted(threads) for row in _rows(folder, threads[folder])]
+    rows = [row for folder in folders for row in _rows(folder, threads[folder], annotations.get(folder))]
     return pa.Table.from_pylist(rows, schema=POSTS)
 
 
@@ -58,20 +52,20 @@ def _post(tweet_id: str, tweet: dict[str, Any]) -> Row:
     }
 
 
-def _rows(folder: PurePosixPath, thread: _Thread) -> list[Row]:
+def _rows(folder: PurePosixPath, tweets: dict[str, Row], annotation: dict[str, Any] | None) -> list[Row]:
     """Parents come from the tweets themselves, since `structure.json` omits some reactions and invents others."""
     source = folder.name
-    if source not in thread.tweets:
+    if source not in tweets:
         raise UserError(f"The PHEME thread {folder} lacks its source tweet.")
     label = _FOLDER_LABELS.get(folder.parent.name)
     event = (folder.parent.parent if label else folder.parent).name.removesuffix("-all-rnr-threads") or None
-    if thread.annotation is not None and label != "non-rumor":
-        label = _veracity(thread.annotation)
+    if annotation is not None and label != "non-rumor":
+        label = _veracity(annotation)
     about_thread = {"id": source, "parent_id": None, "kind": SOURCE, "label": label, "event": event}
-    rows = [thread.tweets[source] | about_thread]
+    rows = [tweets[source] | about_thread]
     ids = {source: source}
-    for tweet in sorted(thread.tweets.keys() - {source}, key=lambda tweet: (len(tweet), tweet)):
-        post = thread.tweets[tweet]
+    for tweet in sorted(tweets.keys() - {source}, key=lambda tweet: (len(tweet), tweet)):
+        post = tweets[tweet]
         parent = ids.get(post["parent_id"], source)
         ids[tweet] = f"{source}:{len(ids)}"
         rows.append(post | {"id": ids[tweet], "parent_id": parent, "kind": REPLY})

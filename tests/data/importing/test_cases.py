@@ -170,6 +170,17 @@ def test_a_named_column_may_be_in_the_file_of_labels(tmp_path):
         imported(pd.DataFrame({"id": [25], "text": "a"}), **options)
 
 
+def test_a_checkthat_file_is_the_same_however_it_was_saved(tmp_path):
+    file = CASES / "checkthat-1d/data/CT22_english_1D_attentionworthy_dev.tsv"
+    expected, table = rumorray.import_dataset(file, "first").info, pd.read_csv(file, sep="\t", dtype=str)
+    table = table.rename(columns=lambda name: name.replace("_", " ").title()).assign(note="seen")
+    (csv := tmp_path / f"{file.stem}.csv").write_text(f"Dev set\n\n{table.to_csv(index=False, sep=';')};;;;;\n")
+    table.to_excel(book := tmp_path / f"{file.stem}.xlsx", index=False)
+    for source in (csv, book):
+        found = rumorray.import_dataset(source, "mine", replace=True).info
+        assert (found.digest, found.metric) == (expected.digest, "weighted_f1")
+
+
 def test_checkthat_1d(tmp_path):
     assert rumorray.import_dataset(CASES / "checkthat-1d/data", "mine").info.metric == "weighted_f1"
     rumorray.train("mine", "majority", out=tmp_path / "model")

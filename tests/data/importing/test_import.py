@@ -14,8 +14,8 @@ from benchmarks.events import b_cubed
 from rumorray.data.corpus import Corpus
 from rumorray.data.importing import building, threads
 from rumorray.data.importing.layout import Layout
-from rumorray.data.importing.writing import SUFFIXES
 from rumorray.data.schema import STRING, with_columns
+from rumorray.data.writing import SUFFIXES
 from rumorray.errors import UserError
 from tests.helpers import command, corpora, corpus_of, store_dataset
 

@@ -130,7 +130,7 @@ def test_rows_are_the_same_in_blocks_of_any_size(tmp_path_factory, rows, mark, q
         patch.setattr(cells, "BLOCK_ROWS", 3)
         assert quoting is None or numbered() == whole
     if quoting == csv.QUOTE_ALL:
-        assert whole == [(number, *row) for number, row in enumerate(rows, start=2)]
+        assert whole == [(number, *row) for number, row in enumerate(rows, start=2) if "".join(row).strip()]
 
 
 def test_stray_quotation_marks_swallow_no_rows(file):
