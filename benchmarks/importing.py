@@ -1,4 +1,4 @@
-"""`data import` of a million posts, event inference included. The target is 30 s.
+"""`data import` of a million posts, event inference included. The targets: 30 s, and thrice the file in memory.
 
     python -m benchmarks.importing [POSTS]
 
@@ -60,12 +60,15 @@ def main(size=TARGET_POSTS):
         file = Path(folder) / "posts.csv"
         pyarrow.csv.write_csv(table, file)
         print(f"{size:,} source posts, {file.stat().st_size / 1e6:.0f} MB of CSV")
+        pyarrow.csv.write_csv(table[:1], small := Path(folder) / "one.csv")
+        own_gb = measure(*RUMORRAY, "data", "import", small, "--name", "one", sample_every=0.02).peak_gb
         for name, options in (("inferred", ()), ("plain", ("--no-infer-events",))):
-            run = measure(*RUMORRAY, "data", "import", file, "--name", name, *options, sample_every=0.5)
+            run = measure(*RUMORRAY, "data", "import", file, "--name", name, *options, sample_every=0.2)
             target = f", {run.seconds / TARGET_SECONDS:.2f} of the target's time" if size == TARGET_POSTS else ""
             print(
                 f"{'without' if options else 'with'} event inference: {run.seconds:.1f} s, "
-                f"{size / run.seconds:,.0f} posts/s, {run.peak_gb:.2f} GB{target}"
+                f"{size / run.seconds:,.0f} posts/s, {run.peak_gb:.2f} GB "
+                f"({(run.peak_gb - own_gb) * 1e9 / file.stat().st_size:.1f} times the file, net){target}"
             )
         precision, recall, _ = b_cubed(stories, rumorray.load_corpus("inferred").events)
         print(f"planted stories: B-cubed precision {precision:.2f}, recall {recall:.2f}")

@@ -45,10 +45,10 @@ class Output:
         with replacing(self._file) as draft:
             yield draft
             before = self._check()  # again, since the work may have taken hours
-            with replacing(self._record) as record:
-                record.write_text(
-                    _Record(command=self._command, sha256=[checksum(draft), *before]).model_dump_json(), "utf-8"
-                )
+            content = _Record(command=self._command, sha256=[checksum(draft), *before]).model_dump_json()
+            # The records may be another user's. Without one, the next run only asks for --overwrite.
+            with suppress(PermissionError), replacing(self._record) as record:
+                record.write_text(content, encoding="utf-8")
             if self._file.exists():
                 draft.chmod(self._file.stat().st_mode)  # a private file stays private
 

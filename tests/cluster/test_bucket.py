@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -54,3 +55,13 @@ def test_a_bucket_that_refuses_is_not_waited_for(monkeypatch, caplog, status, co
             append_only.AppendOnly(folder, rows.schema, "table", 1).append(rows)
         server.shutdown()
     assert "Trying again" not in caplog.text
+
+
+def test_a_dataset_in_a_bucket_keeps_its_versions(s3):
+    first = rumorray.import_dataset(pd.DataFrame({"text": ["one", "two"]}), "mine").info
+    rumorray.import_dataset(pd.DataFrame({"text": ["three"]}), "mine", replace=True)
+    rumorray.remove_dataset("mine")
+    assert rumorray.restore_dataset("mine").threads == 1
+    assert rumorray.restore_dataset("mine") == rumorray.fetch_dataset("mine") == first
+    rumorray.remove_dataset("mine", purge=True)
+    assert "mine" not in list(rumorray.list_datasets()["name"])

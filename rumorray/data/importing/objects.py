@@ -130,4 +130,8 @@ def _flattened(column: Column, layout: Layout) -> Iterator[Column]:
 
 def _joined(pieces: list[Any]) -> str:
     """Formatted text, as in Telegram's export."""
+    if len(pieces) > 1 and dict not in map(type, pieces):
+        raise UserError(
+            f"A post's text is a list that starts with {str(pieces[0])[:40]!r}. Give one text for each post."
+        )
     return "".join(str((piece.get("text") if isinstance(piece, dict) else piece) or "") for piece in pieces)

@@ -53,7 +53,7 @@ def read_tables(
     for rows in readers:
         rows.check_labels_are_true()
     blocks: Iterable[pa.Table] = chain(*readers)
-    if len(tables) > 1 and _ids_restart(chain(*(Rows(*table, lambda _: None) for table in tables))):
+    if len(tables) > 1 and _ids_restart(Rows(*table, lambda _: None) for table in tables):
         found.notes.append("The files use the same ids for different posts, so each id starts with its file's number")
         blocks = (_numbered(posts, file) for file, rows in enumerate(readers, start=1) for posts in rows)
     with scratch_folder() as scratch:
@@ -90,8 +90,9 @@ def add_labels(found: Findings, listed: Findings, file: Path) -> None:
         found.notes.append(f"Left out of {file}: {some(bad)}")
 
 
-def _ids_restart(blocks: Iterable[pa.Table]) -> bool:
+def _ids_restart(files: Iterable[Rows]) -> bool:
     """Whether an id stands for one text in one file, and for another in the next."""
+    blocks = (with_columns(each, file=pa.repeat(at, len(each))) for at, rows in enumerate(files) for each in rows)
     posts = pa.concat_tables(block.select(["id", "text", "file"]) for block in blocks)
     firsts = posts.take(positions_in(posts["id"], posts["id"]))
     return bool(pc.any(pc.and_(*(pc.not_equal(posts[name], firsts[name]) for name in ("text", "file")))).as_py())

@@ -15,6 +15,7 @@ from rumorray.data.importing.values import AmbiguousError
 from rumorray.data.schema import TIME
 
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})(?P<mark>[/.-]) ?(?P<second>\d{1,2})[/.-] ?(?P<year>\d{4}|\d{2})\b,?(?P<rest>.*)$"
+_TWEET_TIME = r"^[A-Z][a-z]{2} ([A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d) \+0000 (\d{4})$"
 _HAS_YEAR_AND_DAY = r"\d{4}\D+\d+\D+\d|^\d{8}(\D|$)|\d\D.*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d|[A-Za-z]{3} \d{1,2}, \d\d"
 _COMPACT = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d){0,2}$"
 _YEAR = 365 * 86_400  # seconds
@@ -34,7 +35,7 @@ def times(values: pa.Array, order: DateOrder | None) -> tuple[pa.Array, DateOrde
         dates = pc.replace_substring_regex(pc.utf8_rpad(values, 14, "0"), "(....)" + "(..)" * 5, r"\1-\2-\3 \4:\5:\6")
         values = pc.if_else(compact, dates, values)
     found = _counted(values)
-    for read in (_iso, _spelt_out):
+    for read in (_iso, _tweeted, _spelt_out):
         left = without(values, found.is_valid().to_numpy(zero_copy_only=False))
         if left.null_count < len(left) and (more := read(left)) is not None:
             found = pc.coalesce(found, more)
@@ -92,6 +93,11 @@ def _counted(values: pa.Array) -> pa.Array:
             found = pc.coalesce(found, pc.round(pc.multiply(amounts, unit)).cast(pa.int64()).cast(TIME))
     seconds = found.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1000
     return without(found, (seconds < _YEAR * 10) | (seconds > time.time() + _YEAR))  # no post is that old or new
+
+
+def _tweeted(values: pa.Array) -> pa.Array:
+    rewritten = pc.replace_substring_regex(without(values, ~matching(values, _TWEET_TIME)), _TWEET_TIME, r"\2 \1")
+    return pc.strptime(rewritten, "%Y %b %d %H:%M:%S", "ms", error_is_null=True).cast(TIME)
 
 
 def _spelt_out(values: pa.Array) -> pa.Array:

@@ -64,7 +64,9 @@ def as_text(content: bytes, name: object, encoding: str = "utf-8") -> str:
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise UserError(f"{name} is not {encoding.upper()} text. Save it as UTF-8.") from error
+        raise UserError(
+            f"{name} is not {encoding.upper()} text. Save it as UTF-8, or for a table pass --encoding."
+        ) from error
 
 
 def numbered_lines(content: bytes, name: object, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:

@@ -136,6 +136,7 @@ def test_several_files_whose_ids_restart():
     )
     assert "Split: train 2, dev 1, test 1" in run.stdout, run.stderr
     assert rumorray.load_corpus("mine").column("id").to_pylist() == ["1:1", "1:2", "2:1", "3:1"]
+    assert imported([pd.read_csv(file) for file in files], columns={"text": "tweet"})["id"][-1] == "3:1"
     with pytest.raises(UserError, match="2 values for 3 files"):
         imported(files, columns={"text": "tweet"}, each={"split": ["train", "test"]})
 

@@ -164,6 +164,23 @@ def test_bad_json_lines_are_rejected(file):
     assert rejects(source) == {3: "is not a whole JSON object", 4: "is not a whole JSON object"}
 
 
+def test_columns_saved_as_lists_are_not_one_post(file):
+    with pytest.raises(UserError, match="text is a list that starts with 'a'"):
+        posts(file('{"text": ["a", "b"], "label": ["x", "y"]}', "posts.json"))
+
+
+@given(
+    st.lists(st.text('a[]{},"\\\né', min_size=1, max_size=6).map("<{}>".format), min_size=1, max_size=6),
+    st.integers(20, 50),
+)
+def test_a_json_list_is_the_same_in_chunks_of_any_size(tmp_path_factory, texts, size):
+    path = tmp_path_factory.mktemp("json") / "posts.json"
+    path.write_text(json.dumps([{"text": each} for each in texts], indent=1))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "CHUNK_CHARACTERS", size)
+        assert column("text", path) == texts
+
+
 def test_limits(file, monkeypatch):
     monkeypatch.setattr("rumorray.data.importing.rows.MOST_TEXT_CHARACTERS", 5)
     assert "limit of 5" in rejects(file("text\nshort\nlonger\n"))[3]
@@ -181,6 +198,7 @@ def test_limits(file, monkeypatch):
         (CLEAN.encode("utf-16"), "a.csv", "not UTF-8"),
         ("", "a.csv", "is empty"),
         ('[\n{"text": "a"},\n', "a.json", "not valid JSON"),
+        ('[{"text": "a"}, {"text": "b"}', "a.json", "cut off"),
         ("junk", "a.parquet", "cannot be read as a .parquet file"),
         ("junk", "a.xlsx", "cannot be read as a .xlsx file"),
         (gzip.compress(CLEAN.encode())[:-20], "a.csv.gz", "cannot be read as a .gz file"),
