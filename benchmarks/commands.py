@@ -12,8 +12,10 @@ from pathlib import Path
 
 import yaml
 
+import rumorray
 from benchmarks import corpora
 from benchmarks.measuring import RUMORRAY, measure, print_table, scratch_home
+from rumorray.data.catalog import CATALOG
 
 JOB = {"datasets": ["mine"], "models": ["majority", {"name": "meantext", "epochs": 1}]}
 ON_POSTS = {
@@ -23,6 +25,7 @@ ON_POSTS = {
     "train": "train --dataset mine --out model --set preset=fast",
     "predict": "predict model posts.csv --out predictions.csv",
     "score": "score posts.csv predictions.csv",
+    "hydrate --dry-run": "hydrate mine --dry-run",
 }
 # Their cost is Ray's start, the models' own, or that of the results, so the shapes of threads add nothing.
 ON_JOBS = {
@@ -37,10 +40,10 @@ LINES = ON_POSTS | ON_JOBS | ON_SMALL_JOBS
 
 
 def costs(dataset, cost):
-    lines = LINES if dataset == "1x" else ON_POSTS | ON_JOBS if dataset in corpora.SIZES else ON_POSTS
+    lines = ON_POSTS if dataset in corpora.SHAPES else ON_POSTS | ON_JOBS if dataset in ("10x", "100x") else LINES
     with scratch_home() as folder, chdir(folder):
         Path("job.yaml").write_text(yaml.safe_dump(JOB))
-        corpora.store(dataset)
+        (rumorray.fetch_dataset if dataset in CATALOG else corpora.store)(dataset)
         found = {name: cost(shlex.split(line.format(input=dataset))) for name, line in lines.items()}
     return [found.get(name, "") for name in LINES]
 

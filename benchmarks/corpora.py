@@ -17,6 +17,7 @@ THREADS, REPLIES, REPOSTS = 1_490, 24, 377  # Twitter15's, with the replies that
 VOCABULARY = 200_000
 
 SIZES = {"1x": {}, "10x": {"threads": 10 * THREADS}, "100x": {"threads": 100 * THREADS}}
+MILLION = {"million": {"threads": 1_000_000 // (1 + REPLIES)}}
 SHAPES = {
     "reposts": {"reposts": REPOSTS},
     "cyrillic": {"alphabet": "абвгдежзиклмнопрстуфхцчшэюя"},
@@ -36,7 +37,7 @@ def store(name):
 
 
 def _store(name):
-    corpus = generate(**(SIZES | SHAPES)[name])
+    corpus = generate(**(SIZES | MILLION | SHAPES)[name])
     save_dataset(home(), corpus, describe(corpus, name))
 
 
