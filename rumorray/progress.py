@@ -12,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 30
+_SECONDS_TO_ESTIMATE, _SECONDS_WORTH_TELLING = 5, 10
 
 
 @contextmanager
@@ -33,6 +34,23 @@ def progress(description: str, total: int) -> Iterator[Callable[[float], None]]:
                 last_line = time.monotonic()
 
         yield advance
+
+
+class Estimate:
+    """Says once how long some work will take, from the pace of its first steps, if that is worth a line."""
+
+    def __init__(self, work: str) -> None:
+        self._work, self._has_spoken = work, False
+        self._first: tuple[float, float] | None = None
+
+    def reached(self, share: float) -> None:
+        """The clock starts at the first call, since a first step also warms up."""
+        started, before = self._first = self._first or (time.monotonic(), share)
+        if not self._has_spoken and (elapsed := time.monotonic() - started) >= _SECONDS_TO_ESTIMATE and share > before:
+            self._has_spoken, left = True, elapsed * (1 - share) / (share - before)
+            if left >= _SECONDS_WORTH_TELLING:
+                wait = f"{left / 60:,.0f} minutes" if left > 90 else f"{round(left, -1):.0f} seconds"
+                log.info("%s: about %s more.", self._work, wait)
 
 
 @cache

@@ -1,10 +1,10 @@
 """Files in RUMORRAY_HOME, which is a folder or any URI that pyarrow opens."""
 
 import errno
-import fcntl
 import os
 import shutil
 import socket
+import sys
 import tempfile
 import time
 import uuid
@@ -119,21 +119,30 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A private folder, by default in TMPDIR, for as long as the block lasts. Those of killed runs go first."""
     parent, ours = parent or Path(tempfile.gettempdir()), f"{SCRATCH_PREFIX}{socket.gethostname()}-"
     for held in parent.glob(f"{SCRATCH_PREFIX}*/{_HELD}"):
-        with suppress(OSError), held.open("rb+") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError), held.open("rb+") as file:
+            lock(file.fileno(), wait=False)
             # Some shared disks do not show one machine the locks of another.
             if held.parent.name.startswith(ours) or time.time() - held.stat().st_mtime > _DAY:
                 shutil.rmtree(held.parent)
     folder = parent / f"{ours}{uuid.uuid4().hex[:12]}"
     try:
         folder.mkdir(mode=0o700)
-        with (folder / "lock").open("wb") as lock:
-            with suppress(OSError):  # on a disk without locks, no other run can take it either
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            (folder / "lock").rename(folder / _HELD)
+        with (folder / "lock").open("wb") as file:
+            with suppress(OSError):  # without locks it is never marked, so no other run removes it
+                lock(file.fileno())
+                (folder / "lock").rename(folder / _HELD)
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def lock(handle: int, *, shared: bool = False, wait: bool = True) -> None:
+    """Until the handle is closed or its process dies. Raises OSError on Windows, and on a disk without locks."""
+    if sys.platform == "win32":
+        raise OSError(errno.ENOLCK, "Windows has no flock")
+    import fcntl
+
+    fcntl.flock(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
 
 
 def check_writable(path: Path) -> None:

@@ -82,7 +82,8 @@ def train(
         chosen, folds = spec.settings.model_validate(setup.settings), folds_of(setup.data, home())
         preflight.check_labels(folds[0].train)
         refit = refit or len(folds) > 1
-        preflight.tell_time(spec, chosen, info, trainings := len(folds) + refit, gpu)
+        trainings = len(folds) + refit
+        preflight.suggest_quicker(spec, chosen, info)
         with progress("Training (%)", 100) as advance, ExitStack() as cluster:
             context = Context(seed, device, home(), setup.inputs, lambda epoch: advance(100 / trainings / epoch.of))
             fitting = setup.fitting(context)
@@ -112,7 +113,7 @@ def train(
             scores=scores,
             provenance=provenance(device, _cpu_threads())
             | {"fingerprint": setup.fingerprint, "inputs": setup.inputs}
-            | {"workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
+            | {"precision": final.model.precision, "workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
         )
         SavedModel(manifest, final.model, Familiarity.learn(final.train)).write(draft, final.train, device)
     _report(manifest, out)

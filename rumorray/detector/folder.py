@@ -1,6 +1,5 @@
 """A saved model's folder: written whole or not at all, and checked against its checksums when read."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from rumorray.errors import UserError, check_format
 from rumorray.output import RECORDS, checksum
-from rumorray.storage import SCRATCH_PREFIX, scratch_folder, writing_to
+from rumorray.storage import SCRATCH_PREFIX, lock, scratch_folder, writing_to
 
 FORMAT_VERSION = 2
 SEAL, LEARNED = "rumorray.json", "learned"
@@ -45,7 +44,7 @@ def replacing_folder(folder: Path, overwrite: bool = False) -> Iterator[Path]:
         if not folder.exists():
             draft.rename(folder)
             return
-        with _locked(folder, fcntl.LOCK_EX):
+        with _locked(folder, shared=False):
             _check_replaceable(folder, overwrite)  # again, since the block may have taken hours
             new = {path.name for path in draft.iterdir()}
             retired = [
@@ -66,7 +65,7 @@ def unchanging(folder: Path) -> Iterator[None]:
     def seal() -> bytes | None:
         return (folder / SEAL).read_bytes() if (folder / SEAL).is_file() else None
 
-    with _locked(folder, fcntl.LOCK_SH):
+    with _locked(folder, shared=True):
         before = seal()
         yield
         if seal() != before:  # on a disk without locks
@@ -126,11 +125,13 @@ def _sealed(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def _locked(folder: Path, kind: int) -> Iterator[None]:
+def _locked(folder: Path, *, shared: bool) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(OSError):  # there is no such folder, or its disk has no locks
-            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
-            fcntl.flock(handle, kind)
+            stack.callback(
+                os.close, handle := os.open(f"{folder}/", os.O_RDONLY)
+            )  # the slash, since a pipe would block
+            lock(handle, shared=shared)
         yield
 
 

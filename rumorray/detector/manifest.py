@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from rumorray.choices import SplitKind
 from rumorray.data.dataset import DatasetInfo
@@ -35,9 +35,8 @@ class Manifest(BaseModel):
     threshold: float | None  # on the positive label's probability, in a binary task
     features: dict[str, FeatureType]  # those that the model may read
     needed_columns: list[str]  # besides text: those that the model needs, and features that most training posts had
-    # Format 1 lacks these two. Its one model that refused posts without features had this setting.
-    requires_features: bool = Field(default_factory=lambda read: read["settings"].get("missing_features") == "stop")
-    revision: int = 1  # of a built-in model
+    requires_features: bool  # whether it refuses posts that mostly lack them
+    revision: int  # of a built-in model
     dataset: DatasetInfo  # whose `origin` holds the column mapping
     split: SplitKind
     split_seed: int
@@ -46,6 +45,20 @@ class Manifest(BaseModel):
     trained_threads: int
     scores: list[HeldOutScore]  # of the fit before any refit
     provenance: dict[str, Any]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and "revision" not in given and isinstance(given.get("settings"), dict)):
+            return given
+        settings = dict(given["settings"])
+        if settings.get("precision") == "float32" and ":" not in str(given.get("model")):  # then the encoders' default
+            settings["precision"] = "auto"
+        return given | {
+            "revision": 1,
+            "settings": settings,
+            "requires_features": settings.get("missing_features") == "stop",
+        }
 
     @property
     def task(self) -> Task:

@@ -1,7 +1,6 @@
-"""Before a training starts: whether the data will do for it, and how long it should take."""
+"""Before a training starts: whether the data will do for it."""
 
 import logging
-import os
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import split_obstacle
 from rumorray.errors import UserError
 from rumorray.models.spec import ModelSpec, Settings
-from rumorray.wording import counted, some
+from rumorray.wording import some
 
 log = logging.getLogger(__name__)
 
-_PATIENT_SECONDS = 300
+_PATIENT_SECONDS = 600
 
 
 def check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
@@ -37,11 +36,6 @@ def check_labels(train: Corpus) -> None:
         log.warning("No thread of the training part is labelled %s, so the model cannot learn that.", some(unseen))
 
 
-def tell_time(spec: ModelSpec, settings: Settings, info: DatasetInfo, fits: int, gpu: bool) -> None:
-    cores = min(spec.resources.cpus, os.cpu_count() or 1)
-    seconds = spec.guess_seconds(settings, info) * (1 if spec.resources.cached else fits) / cores
-    estimate = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(round(seconds, -1), 10):.0f} seconds"
-    place = counted(cores, "CPU core") + (", and less on a GPU" if gpu else "")
-    could_hurry = settings.quicker_setting and seconds > _PATIENT_SECONDS and not gpu
-    advice = f" `--set {settings.quicker_setting}` takes a small part of that." if could_hurry else ""
-    log.info("Estimated time: about %s on %s.%s", estimate, place, advice)
+def suggest_quicker(spec: ModelSpec, settings: Settings, info: DatasetInfo) -> None:
+    if settings.quicker_setting and spec.guess_seconds(settings, info) > _PATIENT_SECONDS:
+        log.info("If this takes too long, `--set %s` is far quicker.", settings.quicker_setting)

@@ -65,7 +65,6 @@ class Resources:
     cpus: int = 1
     gpus: float = 0.0  # the share of a GPU, where there is one
     seconds: float = 5.0  # a guess for 1,000 threads on a core, until the store holds a measurement
-    cached: bool = False  # whether nearly all of that time goes on work that further fits find in a cache
 
 
 @dataclass(frozen=True)

@@ -222,11 +222,10 @@ def test_more_layers_than_there_are_is_refused():
 
 
 @pytest.mark.parametrize(("dataset", "model"), [("demo", "rumor-best"), ("claims", "claim-best")])
-def test_train_chooses_by_replies_and_says_so_and_how_long(dataset, model, tmp_path, caplog):
+def test_train_chooses_by_replies_and_says_so(dataset, model, tmp_path, caplog):
     store_dataset(noisy_claims(300, 0), "claims", positive="1", metric="f1")
     with caplog.at_level(logging.INFO):
         rumorray.train(dataset, out=tmp_path / "model", settings={"encoder": tiny_encoder("bert")})
     assert f"Training {model}" in caplog.text
-    assert "Estimated time" in caplog.text
     manifest = rumorray.load(tmp_path / "model").manifest
     assert (manifest.model, manifest.threshold is None) == (model, dataset != "claims")

@@ -104,6 +104,13 @@ def test_a_saved_model_predicts_the_same(model):
     assert found["label"].tolist() == expected["label"].tolist()
 
 
+@pytest.mark.parametrize("model", ["bert", "claim-best"])
+def test_a_saved_encoder_takes_the_precision_that_auto_chooses(model, monkeypatch):
+    monkeypatch.setenv("RUMORRAY_PRECISION", "bfloat16")
+    found, expected = rumorray.load(f"models/{model}").predict("feed.csv"), pd.read_csv(f"predictions/{model}.csv")
+    assert 1e-5 < np.abs(found.filter(like="p_") - expected.filter(like="p_")).to_numpy().max() < 0.05
+
+
 def test_a_checkpoint_resumes():
     class Checkpoints:
         def restore(self, read):

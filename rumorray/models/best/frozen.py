@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -20,7 +21,7 @@ from rumorray.models.encoder.network import Encoder
 from rumorray.models.encoder.packed import open_encoder
 from rumorray.models.encoder.precision import Precision, resolved
 from rumorray.models.encoder.pretrained import locate
-from rumorray.progress import progress
+from rumorray.progress import Estimate, progress
 from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context
 
@@ -57,10 +58,7 @@ class FrozenEncoder:
         """A row for each of one or more texts: the mean of its tokens' states."""
         distinct = texts.dictionary_encode()
         listed = distinct.dictionary.to_pylist()
-        if self.cache:
-            vectors = self._through(self.cache, listed)
-        else:
-            vectors = np.concatenate([self._computed(listed[chunk]) for chunk in _chunks(len(listed))])
+        vectors = self._through(self.cache, listed) if self.cache else self._computed(listed)
         rows: Floats = vectors[distinct.indices.to_numpy()]
         return rows
 
@@ -68,10 +66,13 @@ class FrozenEncoder:
         keys = pa.array(map(_digest, texts), STRING)
         vectors = cache.lookup(keys)["vector"].to_pylist()
         missing = [place for place, vector in enumerate(vectors) if vector is None]
+        estimate = Estimate(f"Encoding {len(missing):,} posts")
         with progress("Encoding posts", len(missing)) as advance:
-            for places in (missing[chunk] for chunk in _chunks(len(missing))):
+            for chunk in _chunks(len(missing)):
+                places = missing[chunk]
                 computed = [row.tobytes() for row in self._computed([texts[place] for place in places])]
                 advance(len(places))
+                estimate.reached(chunk.stop / len(missing))
                 cache.add(pa.table({"key": keys.take(places), "vector": computed}))
                 for place, vector in zip(places, computed, strict=True):
                     vectors[place] = vector
@@ -93,4 +94,6 @@ def _digest(text: str) -> str:
 
 
 def _chunks(count: int) -> Iterator[slice]:
-    return (slice(start, start + _TEXTS_AT_ONCE) for start in range(0, count, _TEXTS_AT_ONCE))
+    """The first are small, so that the pace is soon known."""
+    ends = [0, *(end for end in (32, 128, *range(_TEXTS_AT_ONCE, count, _TEXTS_AT_ONCE)) if end < count), count]
+    return (slice(*each) for each in pairwise(ends) if count)

@@ -103,11 +103,11 @@ RUMOR_BEST = ModelSpec(
     takes=frozenset({"features"}),
     ignores=frozenset({"history", "dev"}),
     out_of_fold=True,
-    resources=Resources(cpus=2, gpus=0.5, seconds=45, cached=True),
+    resources=Resources(cpus=2, gpus=0.5, seconds=45),
     implementation="rumorray.models.best.model:Blended",
 )
 CLAIM_BEST = replace(
     RUMOR_BEST,
     settings=ClaimSettings(),
-    resources=Resources(cpus=2, gpus=0.5, seconds=250, cached=True),
+    resources=Resources(cpus=2, gpus=0.5, seconds=250),
 )
