@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from rumorray.data.arrays import Floats, Ints
 from rumorray.errors import UserError
+from rumorray.progress import Estimate
 from rumorray.training.adam import Adam
 from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context, Epoch
@@ -35,12 +36,13 @@ def train(network: nn.Module, objective: Objective, recipe: Recipe, context: Con
     state, checkpoints = TrainingState(network, optimiser, best, context.device), context.checkpoints
     if checkpoints:
         checkpoints.restore(state.read)
+    estimate = Estimate("Training" + " to the last epoch" * bool(recipe.stop_after))
     with _flushing_denormals(), keeping_freed_memory():
         for number in range(state.epochs + 1, recipe.epochs + 1):
             batches = objective.batches(np.random.default_rng([context.seed, number]))
             rates = best.rate_factor * _schedule(recipe, number, len(batches))
             with workers.epoch(number):
-                loss = _epoch(network, optimiser, objective, workers, batches, rates.tolist())
+                loss = _epoch(network, optimiser, objective, workers, _paced(batches, number, recipe, estimate), rates)
             checked = recipe.keep != "last" and number >= min(recipe.first_checked_epoch, recipe.epochs)
             score = workers.from_rank_zero(objective.dev_score) if checked else None
             if context.progress:
@@ -57,17 +59,23 @@ def shuffled_batches(size: int, batch_size: int, rng: np.random.Generator) -> li
     return list(np.split(rng.permutation(size), range(batch_size, size, batch_size)))
 
 
+def _paced(batches: list[Ints], epoch: int, recipe: Recipe, estimate: Estimate) -> Iterator[Ints]:
+    for done, rows in enumerate(batches, start=1):
+        yield rows
+        estimate.reached((epoch - 1 + done / len(batches)) / recipe.epochs)
+
+
 def _epoch(
     network: nn.Module,
     optimiser: Adam,
     objective: Objective,
     workers: SingleWorker | DataParallel,
-    batches: list[Ints],
-    rates: list[float],
+    batches: Iterator[Ints],
+    rates: Floats,
 ) -> float:
     network.train()
     losses = []
-    for rows, rate in zip(batches, rates, strict=True):
+    for rows, rate in zip(batches, rates.tolist(), strict=True):
         losses.append(workers.backward(objective.loss, rows))
         if optimiser.recipe.clip_norm:
             _clip(optimiser.parameters, optimiser.recipe.clip_norm)
