@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from unittest.mock import patch
 
@@ -49,6 +49,11 @@ def bare_head(prestarted_workers: int) -> Iterator[None]:
         patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),  # a minimal agent
     ):
         yield
+
+
+def plain_trial_workers() -> AbstractContextManager[object]:
+    """Tune gives its workers a variable for Lightning, and so could use none of those that were started ahead."""
+    return patch.dict("ray.tune.execution.class_cache.DEFAULT_ENV_VARS", clear=True)
 
 
 def has_autoscaler() -> bool:

@@ -8,6 +8,7 @@ import optuna
 from ray import tune
 
 from rumorray.append_only import stamp
+from rumorray.cluster.ray_internals import plain_trial_workers
 from rumorray.cluster.runtime import environment
 from rumorray.storage import Location
 
@@ -33,7 +34,7 @@ def run_trials(
     scratch, name = home / "scratch", stamp()
     run = tune.RunConfig(name=name, storage_path=str(scratch), verbose=0, callbacks=[listener])
     try:
-        with environment(_TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(pending)}):
+        with environment(_TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(pending)}), plain_trial_workers():
             results = tune.Tuner(trial, tune_config=config, run_config=run).fit()
         return [results[number] for number in range(len(results))]
     finally:

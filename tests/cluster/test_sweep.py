@@ -63,6 +63,7 @@ def test_a_local_ray_stays_on_loopback_and_ends_with_the_command(tmp_path, home)
     assert (seen["home"], list(user.glob(".ray*"))) == (str(user), [])
     # The dashboard is the process that asks cloud metadata services.
     assert {"gcs_server", "dashboard.py"} & set(seen["programs"]) == {"gcs_server"}
+    assert "ray::IDLE" not in seen["programs"]  # the worker that was started ahead is the one that fits
     assert seen["addresses"]
     assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in seen["addresses"])
     left = [
