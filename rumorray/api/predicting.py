@@ -19,11 +19,12 @@ from rumorray.detector.feed import REJECTS, Feed, Labeller, Tally
 from rumorray.detector.folder import model_files, unchanging
 from rumorray.detector.manifest import Manifest
 from rumorray.detector.review import Review
-from rumorray.detector.saved import SavedModel, trusted_manifest
+from rumorray.detector.saved import SavedModel, spec_of, trusted_manifest
 from rumorray.errors import UserError
 from rumorray.output import Output
 from rumorray.progress import progress
 from rumorray.storage import scratch_folder
+from rumorray.training.device import gpu_wish
 
 log = logging.getLogger(__name__)
 
@@ -186,7 +187,8 @@ def _labeller(folder: Path, manifest: Manifest, workers: int | None, gpu: bool |
     else:
         from rumorray.cluster.predict import labelling_workers  # importing Ray takes seconds
 
-        with labelling_workers(folder, manifest, workers, bool(gpu)) as labeller:
+        gpu = gpu_wish(gpu, spec_of(folder, manifest).resources.gpus)
+        with labelling_workers(folder, manifest, workers, gpu) as labeller:
             yield labeller
 
 

@@ -37,7 +37,7 @@ from rumorray.models.spec import ModelSpec
 from rumorray.progress import progress
 from rumorray.storage import home
 from rumorray.training.context import Context
-from rumorray.training.device import device_of
+from rumorray.training.device import device_of, gpu_wish
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ def train(
 
     The model is by default `rumor-best` for a dataset with replies, and else `claim-best`.
     With `refit`, and always after `event-cv`, the model that is saved is trained again on all labelled threads.
-    With `workers`, Ray Train shares each batch among that many processes, which take a GPU each if `gpu` is true.
-    Without them, a large model takes a usable GPU unless `gpu` is false.
+    With `workers`, Ray Train shares each batch among that many processes.
+    A large model takes a usable GPU, or one for each worker, unless `gpu` is false.
     """
     check_choice("split", split, SplitKind)
     check_seed("seed", seed)
@@ -73,7 +73,6 @@ def train(
     spec, own_settings = find_spec(model), {key: value for key, value in (settings or {}).items() if key != "decide"}
     spec.resolve("", own_settings, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu, spec.resources.gpus) if workers is None else "cpu"
-    gpu = gpu or device != "cpu"
     with replacing_folder(Path(out).expanduser(), overwrite) as draft:
         saved_name, info = pack_code(model, draft), obtain(dataset, home())
         split = split or default_split(info)
@@ -143,11 +142,12 @@ def _setup(dataset: str, entry: dict[str, Any], split: SplitKind, split_seed: in
 
 
 @contextmanager
-def _on_workers(spec: ModelSpec, workers: int, gpu: bool) -> Iterator[Fitter]:
+def _on_workers(spec: ModelSpec, workers: int, gpu: bool | None) -> Iterator[Fitter]:
     from rumorray.cluster import distributed  # importing Ray takes seconds
 
     distributed.require_network(model_class(spec.implementation))
     with distributed.training_cluster():  # one for all the fits
+        gpu = gpu_wish(gpu, spec.resources.gpus)
         yield partial(distributed.fit_distributed, workers=workers, gpu=gpu, cpus=spec.resources.cpus)
 
 

@@ -72,7 +72,7 @@ def predict(
         typer.Option("--format", help="How to write them.", show_default="by the suffix of --out"),
     ] = None,
     run_id: Annotated[str, typer.Option(help="For a CheckThat! submission.")] = "rumorray",
-    workers: Annotated[int | None, typer.Option(min=1, help="Spread the work over Ray Data workers.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Spread the work over Ray workers.")] = None,
     gpu: GpuOption = None,
     trust_code: Annotated[bool, typer.Option("--trust-code", help="Run the Python code of a user's model.")] = False,
     overwrite: options.OverwriteOption = False,

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -105,8 +106,8 @@ def _source(stem: str) -> SourceFile:
 
 def _find_gold(stem: str, folder: Path, home: Location) -> Path | None:
     """Test labels are optional, so a user who supplies the source files is not sent online for them."""
-    for suffix in (".tsv", ".zip"):
-        if (file := folder / f"CT22_{stem}{suffix}").is_file():
+    for suffix, is_usable in ((".tsv", Path.is_file), (".zip", zipfile.is_zipfile)):
+        if is_usable(file := folder / f"CT22_{stem}{suffix}"):
             return file
     if not os.environ.get("RUMORRAY_SOURCES"):
         with suppress(UserError):

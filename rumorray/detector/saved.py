@@ -65,12 +65,12 @@ class SavedModel:
     @classmethod
     def load(cls, folder: Path, manifest: Manifest, gpu: bool | None) -> Self:
         """With None, on a GPU if there is one and the model gains from it."""
-        return cls.read(folder, manifest, device_of(gpu, _spec_of(folder, manifest).resources.gpus))
+        return cls.read(folder, manifest, device_of(gpu, spec_of(folder, manifest).resources.gpus))
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest, device: str = "cpu") -> Self:
         """This runs the code that the manifest names, so it must be one that `trusted_manifest` gave."""
-        spec = _spec_of(folder, manifest)
+        spec = spec_of(folder, manifest)
         if manifest.revision > spec.revision:
             newer = f"revision {manifest.revision} of {manifest.model}"
             raise UserError(f"{folder} holds {newer}, and this rumorray has revision {spec.revision}. Upgrade it.")
@@ -104,7 +104,7 @@ class SavedModel:
         )
 
 
-def _spec_of(folder: Path, manifest: Manifest) -> ModelSpec:
+def spec_of(folder: Path, manifest: Manifest) -> ModelSpec:
     within = manifest.model.startswith(f"{_CODE}/")
     return find_spec(f"{folder.resolve()}/{manifest.model}" if within else manifest.model)
 

@@ -13,9 +13,14 @@ log = logging.getLogger(__name__)
 LEAST_GPU_SHARE = 0.5  # a model that asks for less is a small network, which `auto` keeps on the CPU
 
 
+def gpu_wish(gpu: bool | None, share: float) -> bool | None:
+    """None is `auto`, which stays open only for a model whose `Resources.gpus`, the `share`, is large."""
+    return False if gpu is None and share < LEAST_GPU_SHARE else gpu
+
+
 def device_of(gpu: bool | None, share: float) -> str:
-    """Where a model computes in this process. None is `auto`, which goes by its `Resources.gpus`, the `share`."""
-    if gpu is False or (gpu is None and (share < LEAST_GPU_SHARE or not _has_gpu_driver())):
+    """Where a model computes in this process."""
+    if gpu_wish(gpu, share) is False or (gpu is None and not _has_gpu_driver()):
         return "cpu"
     if not (obstacle := gpu_obstacle()):
         return "cuda"
