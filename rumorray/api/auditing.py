@@ -39,7 +39,8 @@ def audit(dataset: str, *, split: SplitKind | None = None, split_seed: int = 0) 
         return examine(read_corpus(home(), info), info, split, split_seed, texts)
 
     file = home() / "audits" / f"{dataset}.{split or 'default'}.{split_seed}.parquet"
-    found = cached_audit(file, [(each.name, each.digest) for each in (info, *others)], compute)
+    inputs = [(each.name, each.digest) for each in (info, *others)]
+    found = cached_audit(file, (inputs, info.positive) if info.positive else inputs, compute)
     return found.model_copy(update={"notes": (*found.notes, *notes)})
 
 

@@ -87,7 +87,7 @@ def test_trials_audits_caches_and_exports_serve_as_they_are(monkeypatch):
     [study] = studies_of(load_job("search.yaml"), home())
     assert (len(study.store.read()), study.remaining(study.store.read())) == (2, 0)
     monkeypatch.setattr("rumorray.analysis.audit.examination.examine", None)
-    assert rumorray.audit("claims").statistics.threads == len(rumorray.load_corpus("claims"))
+    assert rumorray.audit("demo", split="mixed").statistics.threads == len(rumorray.load_corpus("demo"))
     cache = Cache(home() / "cache" / "invented", pa.schema({"text": STRING}))
     assert cache.lookup(pa.array(["1"], STRING))["text"].to_pylist() == ["kept"]
     assert rumorray.import_dataset("export.csv", "again").info.digest == rumorray.fetch_dataset("claims").digest

@@ -14,6 +14,8 @@ from rumorray.analysis.audit.threads import ThreadTable
 from rumorray.analysis.intervals import interval
 from rumorray.data.arrays import Floats, Ints
 from rumorray.evaluation import metrics
+from rumorray.evaluation.threshold import choose_threshold, decide
+from rumorray.models.contract import Task
 
 _SMALLEST_LEAD = 0.05  # over chance; on enough threads, leads too small to matter are significant
 _TREES, _THREADS_PER_TREE = 32, 10_000
@@ -45,18 +47,24 @@ def looked_up(known: Ints, targets: Ints, asked: Ints, classes: int) -> Floats:
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
-def _chosen_leaf(probe: ProbeInput, audited: ThreadTable, train: Ints, test: Ints) -> int:
-    """The leaf size with the best Brier score on a quarter of train, held out by event unless the split mixes them."""
+def _validation(probe: ProbeInput, audited: ThreadTable, train: Ints, test: Ints) -> tuple[int, Ints, Floats]:
+    """The leaf size with the best Brier score on a quarter of train, with that quarter's targets and probabilities.
+
+    It is held out by event unless the split mixes them.
+    """
     rng = np.random.default_rng(0)
     threads = rng.permutation(train)[:_TRIAL_THREADS]
     mixed = np.isin(audited.events[test], audited.events[train]).mean() > 0.5
     groups = np.unique(threads if mixed else audited.events[threads], return_inverse=True)[1]
     held_out = rng.permutation(groups.max() + 1)[groups] % 4 == 0
-    if probe.categorical or held_out.all():
-        return _LEAF_SIZES[0]
-    truth = np.eye(len(audited.corpus.labels))[audited.corpus.targets[threads[held_out]]]
+    targets = audited.corpus.targets[threads[held_out]]
+    truth = np.eye(len(audited.corpus.labels), dtype=np.float32)[targets]
+    if held_out.all():
+        return _LEAF_SIZES[0], targets[:0], truth[:0]
     predict = partial(_probabilities, probe, audited, threads[~held_out], probe.values(threads[held_out]))
-    return min(_LEAF_SIZES, key=lambda leaf: float(((predict(leaf, _TRIAL_TREES) - truth) ** 2).sum()))
+    tried = {leaf: predict(leaf, _TRIAL_TREES) for leaf in _LEAF_SIZES[: 1 if probe.categorical else None]}
+    leaf = min(tried, key=lambda leaf: float(((tried[leaf] - truth) ** 2).sum(dtype=np.float64)))
+    return leaf, targets, tried[leaf]
 
 
 def _probabilities(
@@ -79,27 +87,34 @@ def _probabilities(
 def _scores(probe: ProbeInput, audited: ThreadTable, division: Division) -> dict[str, float]:
     corpus, classes = audited.corpus, len(audited.corpus.labels)
     likeliest, most_raised = [], []
+    tasks = [Task(corpus.labels, audited.info.positive, metric=metric) for metric in ("macro_f1", "f1")]
+    decided: dict[Task, list[Ints]] = {task: [] for task in tasks}
     for train, test in division.trials:
-        probabilities = _probabilities(
-            probe, audited, train, probe.values(test), _chosen_leaf(probe, audited, train, test)
-        )
+        leaf, held_out, on_held_out = _validation(probe, audited, train, test)
+        probabilities = _probabilities(probe, audited, train, probe.values(test), leaf)
         likeliest.append(probabilities.argmax(axis=1))
+        for task in tasks:  # by the models' rule, since a leaderboard sets them side by side
+            threshold = choose_threshold(held_out, on_held_out, task) if task.is_binary else None
+            decided[task].append(decide(probabilities, task, threshold))
         # A hint of a rare label may never make it the likeliest, and still be a shortcut to its F1.
         usual = np.maximum(np.bincount(corpus.targets[train], minlength=classes), 1)
         most_raised.append((probabilities / usual).argmax(axis=1))
     scored = np.concatenate([test for _, test in division.trials])
     targets, predicted = corpus.targets[scored], np.concatenate(likeliest)
     accuracy = interval(targets, predicted, audited.events[scored], classes)
-    usual, raised = (metrics.confusion(targets, each, classes) for each in (predicted, np.concatenate(most_raised)))
-    support, f1 = usual.sum(axis=1), metrics.f1(*metrics.class_counts(usual))
-    recalls = metrics.recall(*metrics.class_counts(raised))[support > 0]
+    raised, for_macro_f1, for_f1 = (
+        metrics.class_counts(metrics.confusion(targets, np.concatenate(each), classes))
+        for each in (most_raised, *decided.values())
+    )
+    support = np.bincount(targets, minlength=classes)
+    recalls = metrics.recall(*raised)[support > 0]
     return {
         "accuracy": accuracy.estimate,
         "low": accuracy.low,
         "high": accuracy.high,
         "chance": support.max() / len(targets),
-        "macro_f1": f1.mean(),
-        "f1": f1[corpus.labels.index(audited.info.positive)] if audited.info.positive else np.nan,
+        "macro_f1": metrics.f1(*for_macro_f1).mean(),
+        "f1": metrics.f1(*for_f1)[corpus.labels.index(audited.info.positive)] if audited.info.positive else np.nan,
         "balanced_accuracy": recalls.mean(),
         "balanced_chance": 1 / len(recalls),
     }

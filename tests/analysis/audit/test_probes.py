@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from rumorray.analysis.audit.examination import examine
+from rumorray.data.dataset import describe
 from rumorray.data.schema import with_columns
 from rumorray.data.splits import split
 from tests.analysis.audit.synthetic import PLANTS, SHAPES, audited, checks, synthetic
@@ -38,6 +40,14 @@ def test_a_clue_to_a_rare_label_is_found_though_it_cannot_raise_accuracy():
     assert probe["accuracy"] <= probe["chance"] + 0.01
     assert probe["balanced_accuracy"] > 0.7
     assert [finding.title for finding in audit.findings] == ["What is missing from a thread hints at the label"]
+
+
+def test_a_probe_of_a_binary_task_gets_its_f1_by_a_threshold_as_the_models_do():
+    corpus = synthetic(threads=2_000, event_size=1, shares=(0.05, 0.95), replies=0, plant="missing")
+    audit = examine(corpus, describe(corpus, "sample", positive="c0"), None, 0, {})
+    [probe] = audit.probes.query("name == 'missing'").to_dict("records")
+    # A gap marks 83% of the rare label and 15% of the rest: never the likelier label, and an F1 of 0.35.
+    assert probe["f1"] == pytest.approx(0.35, abs=0.1)
 
 
 def test_a_probe_that_only_recognises_events_is_blamed_on_the_split():
