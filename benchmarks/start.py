@@ -1,8 +1,6 @@
-"""What starting and stopping cost: whole commands whose own work is small.
+"""What starting and stopping cost, beside release 0.1.0: python -m benchmarks.start [REPEATS]
 
-python -m benchmarks.start [OTHER_CHECKOUT] [REPEATS]
-
-Given another checkout, it takes turns with that one, and gives how many times as fast this one is.
+Whole commands whose own work is small. The two take turns.
 """
 
 import os
@@ -14,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measuring import RUMORRAY, print_table, scratch_home
+from benchmarks.release import released
 from tests.enrich import servers
 from tests.helpers import write_job
 
@@ -30,9 +29,8 @@ def seconds(checkout, arguments, folder):
     return taken
 
 
-def main(other=None, repeats=3):
-    checkouts = [ROOT, other] if other else [ROOT]
-    with tempfile.TemporaryDirectory() as name, servers.Google() as google:
+def main(repeats=3):
+    with tempfile.TemporaryDirectory() as name, servers.Google() as google, released() as release:
         folder, os.environ["RUMORRAY_GOOGLE_URL"] = Path(name), google.address
         write_job(folder, "tiny", seeds=2)
         write_job(folder, "search", models=[{"name": "meantext", "epochs": 1}], trials=2)
@@ -45,11 +43,11 @@ def main(other=None, repeats=3):
         }
         rows = []
         for title, arguments in commands.items():
-            turns = [[seconds(each, arguments, folder) for each in checkouts] for _ in range(int(repeats))]
-            ours, *theirs = map(median, zip(*turns, strict=True))
-            rows.append([title, f"{ours:.1f}", *(f"{each:.1f} ({each / ours:.2f}x)" for each in theirs)])
-    print_table(["Command", "Seconds", *(["The other checkout"] if other else [])], rows)
+            turns = [[seconds(each, arguments, folder) for each in (ROOT, release)] for _ in range(repeats)]
+            ours, theirs = map(median, zip(*turns, strict=True))
+            rows.append([title, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.2f}x"])
+    print_table(["Command", "rumorray", "0.1.0", "Ratio"], rows)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))
