@@ -168,7 +168,7 @@ def test_the_page_works_alone_and_offline_at_laptop_and_phone_width(full_report,
         assert AWKWARD in page.locator("td").all_inner_texts()
         links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
     assert ([url for url in requests if not url.startswith("data:")], errors) == ([f"file://{alone}"], [])
-    assert sorted(links) == sorted(file.relative_to(full_report).as_posix() for file in full_report.glob("[!.]*/*"))
+    assert sorted(links) == sorted(file.relative_to(full_report).as_posix() for file in full_report.glob("[!.]*/[!.]*"))
     assert table(full_report, "classes-made-event-split-prior")["label"][0] == f"'{AWKWARD}"
     assert table(full_report, "probabilities-ct22")["average precision"][0] > 0.6
 
