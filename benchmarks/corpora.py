@@ -77,7 +77,7 @@ def generate(
     texts = pa.LargeListArray.from_arrays(offsets_of(lengths), vocabulary.take(drawn), mask=pa.array(is_repost))
     users = np.where(is_source, zipf(publishers or threads, len(rows)), zipf(len(rows), len(rows)))
     columns = {
-        "id": named("", 10**18 + 7 * rows),
+        **dict.fromkeys(("id", "post_id"), named("", 10**18 + 7 * rows)),
         "parent_id": named("", 10**18 + 7 * parents, is_source),
         "kind": pa.array(["reply", "source", "repost"]).take(is_source + 2 * is_repost),
         "text": pc.binary_join(texts, pa.scalar(" ", STRING)),
