@@ -18,7 +18,8 @@ from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 from tests.helpers import run_here, write_job
 
-SEEDS, ROWS_A_FILE = 20, 4000  # about what compaction leaves
+SEEDS, SPLITS = 20, 100
+ROWS_A_FILE = 4000  # about what compaction leaves
 
 
 def fill(store, results):
@@ -31,7 +32,8 @@ def fill(store, results):
         rows = real.take(np.zeros_like(numbers))
         lists = rows["probabilities"].combine_chunks()
         changes = {
-            "split_seed": 1 + numbers // SEEDS,
+            "split_seed": 1 + numbers // SEEDS % SPLITS,
+            "model": [f"variant-{number}" for number in (numbers // SEEDS // SPLITS).tolist()],
             "seed": numbers % SEEDS,
             "version": [key_of(number // SEEDS) for number in numbers.tolist()],
             "probabilities": pa.ListArray.from_arrays(lists.offsets, rng.random(len(lists.values), np.float32)),
