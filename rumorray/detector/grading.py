@@ -70,7 +70,7 @@ def grade(
             raise UserError(f"To rank the posts, each prediction needs its p_{positive}, as `predict` writes it.")
         probabilities = np.broadcast_to(posts["probability"].to_numpy()[:, None], probabilities.shape)
     targets, predicted = (positions_in(posts[name], pa.array(labels, STRING)) for name in ("label", "predicted"))
-    names = [name for name in (*metrics.USUAL, *asked, official) if name and metrics.applies(name, positive)]
+    names = metrics.usual(positive, *asked, official)
     return {name: metrics.find(name)(targets, predicted, probabilities, number) for name in names}, len(posts)
 
 

@@ -37,7 +37,7 @@ def held_out_scores(fits: Sequence[Fitted], folds: Sequence[Fold], metric: str) 
 
 def _scores(part: str, pooled: Predictions, task: Task, own_metric: str) -> Iterator[HeldOutScore]:
     events, absent = group_codes(pa.array(pooled.events, STRING)), pooled.absent_labels(task)
-    for name in dict.fromkeys(each for each in (*metrics.USUAL, own_metric) if metrics.applies(each, task.positive)):
+    for name in metrics.usual(task.positive, own_metric):
         read = metrics.find(name).reads(pooled.predicted, pooled.probabilities, task.positive_class)
         found = interval(pooled.targets, read, events, len(task.labels), name, task.positive_class)
         notes = [f"no thread is {' or '.join(absent)}"] * bool(absent) + ["too few events to tell"] * found.too_few

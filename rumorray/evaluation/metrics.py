@@ -124,6 +124,11 @@ def applies(name: str, positive: object) -> bool:
     return positive is not None or not find(name).needs_positive
 
 
+def usual(positive: str | None, *further: str | None) -> list[str]:
+    """Of the usual metrics and those further ones, each that applies, once."""
+    return [name for name in dict.fromkeys((*USUAL, *further)) if name and applies(name, positive)]
+
+
 def check(name: str, positive: object) -> None:
     if not applies(name, positive):
         raise UserError(f"The metric {name} is that of the positive class. Name it with --positive.")

@@ -111,7 +111,7 @@ def _scored_row(score: Score, results: list[FoldResult], job: str, run_id: str) 
             return score.row(job, run_id, status="failed", error=str(found))
         folds.append(found)
     pooled, thresholds = Predictions.pooled(folds), [each.threshold for each in results if each.threshold is not None]
-    columns = {name: pooled.score(name, task) for name in metrics.USUAL if metrics.applies(name, task.positive)} | {
+    columns = {name: pooled.score(name, task) for name in metrics.usual(task.positive)} | {
         **vars(pooled),
         **results[0].details,
         "probabilities": pooled.probabilities.ravel(),
