@@ -20,13 +20,13 @@ from rumorray.data.dataset import describe
 from rumorray.data.schema import STRING, with_columns
 from rumorray.data.splits import split
 from rumorray.evaluation.threshold import choose_threshold, decide
-from rumorray.models.best.backbone import Backbone
-from rumorray.models.best.frozen import FrozenEncoder
 from rumorray.models.best.landmarks import Landmarks
 from rumorray.models.best.model import Blended
 from rumorray.models.best.stacking import Stacker
 from rumorray.models.best.terms import Terms, count_runs, count_words
 from rumorray.models.best.texts import MOST_REPLIES, Texts
+from rumorray.models.encoder.backbone import Backbone
+from rumorray.models.encoder.frozen import FrozenEncoder
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.registry import find_spec
 from rumorray.storage import home

@@ -15,7 +15,7 @@ from rumorray.data.cache import Cache
 from rumorray.data.schema import STRING
 from rumorray.experiment.job import load_job
 from rumorray.experiment.studies import studies_of
-from rumorray.models.best.frozen import FrozenEncoder
+from rumorray.models.encoder.frozen import FrozenEncoder
 from rumorray.storage import home
 from rumorray.training import loop
 from tests.helpers import run_here

@@ -26,7 +26,7 @@ from rumorray.models.state import load_state, save_state
 from rumorray.training.context import Context
 
 if TYPE_CHECKING:
-    from rumorray.models.best.frozen import FrozenEncoder
+    from rumorray.models.encoder.frozen import FrozenEncoder
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 4_000  # held-out threads, for the stacker's few numbers
@@ -64,7 +64,7 @@ class Blended(Model[StackSettings]):
 
     def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
         if backbone := self.settings.backbone:
-            from rumorray.models.best.frozen import FrozenEncoder  # a recipe without one does without torch
+            from rumorray.models.encoder.frozen import FrozenEncoder  # a recipe without one does without torch
 
             self.encoder = FrozenEncoder.pretrained(backbone, self.settings.precision, context)
         identity = type(self), self.settings.aspects, self.settings.preset, backbone, self.precision
@@ -115,7 +115,7 @@ class Blended(Model[StackSettings]):
     def load(self, folder: Path, device: str = "cpu") -> None:
         self.learned = load_state(Learned, folder)
         if backbone := self.settings.backbone:
-            from rumorray.models.best.frozen import FrozenEncoder
+            from rumorray.models.encoder.frozen import FrozenEncoder
 
             self.encoder = FrozenEncoder.load(folder / "encoder", backbone, self.settings.precision, device)
 

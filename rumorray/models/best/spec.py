@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from rumorray.data.dataset import DatasetInfo
-from rumorray.models.best.backbone import Backbone
+from rumorray.models.encoder.backbone import Backbone
 from rumorray.models.encoder.precision import Precision
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.spec import ModelSpec, Range, Resources, Settings

@@ -15,7 +15,7 @@ import torch
 from rumorray.data.arrays import Floats
 from rumorray.data.cache import Cache
 from rumorray.data.schema import STRING
-from rumorray.models.best.backbone import Backbone
+from rumorray.models.encoder.backbone import Backbone
 from rumorray.models.encoder.loading import save_encoder
 from rumorray.models.encoder.network import Encoder
 from rumorray.models.encoder.packed import open_encoder
