@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from rumorray.errors import UserError, unknown
 
-SplitKind = Literal["published", "event", "mixed", "event-cv", "time"]
+SplitKind = Literal["published", "event", "mixed", "event-cv", "event-loo", "mixed-cv", "time"]
 Decide = Literal["threshold", "likeliest"]
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
@@ -14,6 +14,8 @@ Wanted = Literal["all", "text", "features"]
 Engine = Literal["google", "local"]
 
 MOST_SEED = 2**32 - 1
+CROSS_VALIDATIONS = ("event-cv", "event-loo", "mixed-cv")  # each thread is tested once, in one of several folds
+MIXED_SPLITS = ("mixed", "mixed-cv")  # drawn by post, so that test events are in training too
 
 
 def check_choice(name: str, value: object, choices: Any) -> None:

@@ -47,7 +47,30 @@ CATALOG = {
     "twitter15": Entry("Ma, Gao and Wong 2017", partial(rumors.build_twitter, "twitter15"), 1490, 599_196, _TWITTER15),
     "twitter16": Entry("Ma, Gao and Wong 2017", partial(rumors.build_twitter, "twitter16"), 818, 347_828, _TWITTER16),
     "pheme": Entry("Kochkina et al. 2018, as Wu and Hooi 2022 sample it", rumors.build_pheme, 973, 22_652, _PHEME),
-    "pheme-full": Entry("Kochkina, Liakata and Zubiaga 2018", rumors.build_pheme_full, 6425, family="pheme"),
+    "pheme-full": Entry(
+        "Kochkina, Liakata and Zubiaga 2018", rumors.build_pheme_full, 6425, 104_582, "02542a999067bf14", family="pheme"
+    ),
+    "pheme-rumor": Entry(
+        "Kochkina et al. 2018: rumor or not",
+        rumors.build_pheme_rumor,
+        6425,
+        104_582,
+        "7108257bbfb3712e",
+        family="pheme",
+        positive="rumor",
+        metric="macro_f1",
+    ),
+    "pheme-veracity": Entry(
+        "Kochkina et al. 2018: true, false and unverified rumors",
+        rumors.build_pheme_veracity,
+        2402,
+        32_925,
+        "e2b168097ae0d341",
+        family="pheme",
+        metric="macro_f1",
+    ),
+    # Its events are inferred in floating point, so a digest of them might not hold on another machine.
+    "weibo": Entry("Song et al. 2018, with inferred events", rumors.build_weibo, 3387, 1_277_843, positive="rumor"),
     **{
         f"{name}-bow": Entry(
             f"{name} with the bag-of-words trees of Wu and Hooi 2022",

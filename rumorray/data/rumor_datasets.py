@@ -1,18 +1,21 @@
-"""Twitter15, Twitter16 and PHEME: their source files, and how each dataset is put together."""
+"""Twitter15, Twitter16, PHEME and Weibo: their source files, and how each dataset is put together."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.data.arrays import positions_in
 from rumorray.data.corpus import Corpus
-from rumorray.data.readers import pheme, psa, rvnn, twitter
+from rumorray.data.readers import pheme, psa, rvnn, twitter, weibo
 from rumorray.data.schema import with_columns
+from rumorray.data.similar import story_groups
 from rumorray.data.sources import SourceFile
 from rumorray.storage import Location
 
 LABELS = ("non-rumor", "false", "true", "unverified")
+_RUMOR_LABELS = ("non-rumor", "rumor")
 
 _PSA_URL = "https://raw.githubusercontent.com/jiayingwu19/PSA/b1c8be2c0d6278d66ed973a6cc804a0c7ea5bf76/data"
 _TREES = "data.TD_RvNN.vol_5000.txt"
@@ -29,6 +32,10 @@ _PHEME = SourceFile(
     "PHEME_veracity.tar.bz2",
     "https://ndownloader.figshare.com/files/11767817",
     "md5:11530d4c0c7127fc78bbc1e46f2498f8",
+)
+_WEIBO = SourceFile(
+    "Chinese_Rumor_Dataset.zip",
+    "https://github.com/thunlp/Chinese_Rumor_Dataset/archive/c1178d8cfd4c245c296889a51fc252b17c9037c5.zip",
 )
 
 
@@ -103,6 +110,25 @@ def build_pheme(home: Location) -> Corpus:
 
 def build_pheme_full(home: Location) -> Corpus:
     return Corpus.from_posts(pheme.read_pheme(_PHEME.locate(home)), LABELS)
+
+
+def build_pheme_rumor(home: Location) -> Corpus:
+    posts = pheme.read_pheme(_PHEME.locate(home))
+    labels = pc.if_else(pc.equal(posts["label"], "non-rumor"), "non-rumor", "rumor")
+    return Corpus.from_posts(with_columns(posts, label=labels), _RUMOR_LABELS)
+
+
+def build_pheme_veracity(home: Location) -> Corpus:
+    corpus = Corpus.from_posts(pheme.read_pheme(_PHEME.locate(home)), LABELS[1:])
+    return corpus.where(corpus.targets >= 0)
+
+
+def build_weibo(home: Location) -> Corpus:
+    """The release names no events, so posts on one story are grouped by their text, as an import's are."""
+    posts = weibo.read_weibo(_WEIBO.locate(home))
+    sources = posts.filter(posts["parent_id"].is_null())
+    events = [f"story-{story}" for story in story_groups(sources["text"])]
+    return described_threads(posts, pa.table({"id": sources["id"], "event": events}), _RUMOR_LABELS)
 
 
 def build_bags(name: str, home: Location) -> Corpus:

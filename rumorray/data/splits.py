@@ -1,13 +1,15 @@
-"""The five ways to divide a corpus into train, dev and test, and transfer between two corpora."""
+"""The ways to divide a corpus into train, dev and test, and transfer between two corpora."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.choices import SplitKind
+from rumorray.choices import CROSS_VALIDATIONS, MIXED_SPLITS, SplitKind
 from rumorray.data.arrays import Ints, Mask, positions_in
 from rumorray.data.corpus import NO_TIME, Corpus
 from rumorray.data.dataset import DatasetInfo
@@ -16,6 +18,8 @@ from rumorray.errors import UserError
 
 TEST_PARTS = ("test", "dev_test")
 FOLDS = 5
+MOST_EVENTS_LEFT_OUT = 300  # each is a training
+_MOST_KEPT_FOLDS = 10
 DEV_SHARE = 0.1
 _SHARES = (0.675, DEV_SHARE, 0.225)  # a tenth for dev, and the rest 3:1
 _SMALLEST_DEV = 0.05  # as a share of the training threads
@@ -28,6 +32,23 @@ class Fold:
     train: Corpus
     dev: Corpus
     tests: dict[str, Corpus]
+
+
+class Folds(Sequence[Fold]):
+    """Each fold is a copy of the corpus, so it is made when asked for. A few are kept, and hundreds are not."""
+
+    def __init__(self, makers: Sequence[Callable[[], Fold]]) -> None:
+        self._makers = [cache(make) for make in makers] if len(makers) <= _MOST_KEPT_FOLDS else makers
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Folds(self._makers[index]) if isinstance(index, slice) else self._makers[index]()
+
+
+def fold_count(info: DatasetInfo, kind: SplitKind) -> int:
+    return info.events if kind == "event-loo" else FOLDS if kind in CROSS_VALIDATIONS else 1
 
 
 def default_split(info: DatasetInfo) -> SplitKind:
@@ -51,8 +72,8 @@ def split_obstacle(info: DatasetInfo, kind: SplitKind) -> str | None:
     return _shortage(kind, info.events, info.labelled)
 
 
-def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = True) -> list[Fold]:
-    """The folds of the labelled threads: five for `event-cv`, else one.
+def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = True) -> Sequence[Fold]:
+    """The folds of the labelled threads: one, or several for a cross-validation.
 
     Where a published dev part is too small to choose by, events move to it from train, if `needs_dev`.
     """
@@ -62,11 +83,14 @@ def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = T
         raise UserError(f"Cannot split: {shortage}.")
     if kind == "published":
         return [_with_clean_dev(_published(labelled), rng, needs_dev)]
-    if kind == "event-cv":
-        return _cross_validation(labelled, rng)
-    groups = labelled.events if kind == "event" else np.arange(len(labelled))
+    groups = np.arange(len(labelled)) if kind in MIXED_SPLITS else labelled.events
+    if kind == "event-loo":
+        return _cross_validation(labelled, groups, groups, rng)
+    if kind in CROSS_VALIDATIONS:
+        fold_of = stratified_group_split(groups, labelled.targets, [1] * FOLDS, rng)
+        return _cross_validation(labelled, groups, fold_of, rng)
     parts = _by_time(labelled) if kind == "time" else stratified_group_split(groups, labelled.targets, _SHARES, rng)
-    return [Fold(labelled.where(parts == 0), labelled.where(parts == 1), {"test": labelled.where(parts == 2)})]
+    return [_fold(labelled, parts)]
 
 
 def transfer(source: Fold, target: Fold, seed: int = 0, *, needs_dev: bool = True) -> Fold:
@@ -111,14 +135,18 @@ def _by_time(corpus: Corpus) -> Ints:
     return parts
 
 
-def _cross_validation(corpus: Corpus, rng: np.random.Generator) -> list[Fold]:
-    fold_of = stratified_group_split(corpus.events, corpus.targets, [1] * FOLDS, rng)
-    folds = []
-    for number in range(FOLDS):
-        rest = corpus.where(fold_of != number)
-        in_dev = stratified_group_split(rest.events, rest.targets, (1 - DEV_SHARE, DEV_SHARE), rng) == 1
-        folds.append(Fold(rest.where(~in_dev), rest.where(in_dev), {"test": corpus.where(fold_of == number)}))
-    return folds
+def _fold(corpus: Corpus, parts: Ints) -> Fold:
+    return Fold(corpus.where(parts == 0), corpus.where(parts == 1), {"test": corpus.where(parts == 2)})
+
+
+def _cross_validation(corpus: Corpus, groups: Ints, fold_of: Ints, rng: np.random.Generator) -> Folds:
+    """Each fold's dev part is whole groups, drawn from the other folds."""
+    makers = []
+    for number in range(fold_of.max() + 1):
+        rest, parts = fold_of != number, np.full(len(corpus), 2, np.int8)
+        parts[rest] = stratified_group_split(groups[rest], corpus.targets[rest], (1 - DEV_SHARE, DEV_SHARE), rng)
+        makers.append(partial(_fold, corpus, parts))
+    return Folds(makers)
 
 
 def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fold:
@@ -153,6 +181,8 @@ def _found_in(parts: Iterable[Corpus], marks: dict[str, pa.Array]) -> Mask:
 
 
 def _shortage(kind: SplitKind, events: int, threads: int) -> str | None:
-    least = {"published": 2, "event-cv": FOLDS}.get(kind, len(_SHARES))
+    if kind == "event-loo" and events > MOST_EVENTS_LEFT_OUT:
+        return f"`event-loo` takes up to {MOST_EVENTS_LEFT_OUT} events, and there are {events:,}; use `event-cv`"
+    least = {"published": 2, "event-cv": FOLDS, "mixed-cv": FOLDS}.get(kind, len(_SHARES))
     found, unit = (events, "events") if kind.startswith("event") else (threads, "threads")
     return f"the `{kind}` split needs {least} labelled {unit}, and there are {found}" if found < least else None

@@ -26,7 +26,13 @@ class Fitted:
     train: Corpus
     dev: Corpus
     threshold: float | None
-    best_epoch: int | None  # if dev chose one
+    epochs: list[Epoch]  # none for a model that does not train in epochs
+
+    @property
+    def best_epoch(self) -> int | None:
+        """If dev chose one."""
+        scores = {epoch.number: epoch.dev_score for epoch in self.epochs if epoch.dev_score is not None}
+        return max(scores, key=scores.__getitem__, default=None)
 
     def predict(self, test: Corpus, deadline: str = "all") -> Predictions:
         return predict(self.model, self.threshold, test, deadline)
@@ -43,11 +49,10 @@ class Fitting:
 
     def fit(self, train: Corpus, dev: Corpus, threshold: float | None = None) -> Fitted:
         """The threshold is from out-of-fold predictions if the model has them, or else as given, or else from dev."""
-        dev_scores: dict[int, float] = {}
+        epochs: list[Epoch] = []
 
         def hear(epoch: Epoch) -> None:
-            if epoch.dev_score is not None:
-                dev_scores[epoch.number] = epoch.dev_score
+            epochs.append(epoch)
             if self.context.progress:
                 self.context.progress(epoch)
 
@@ -59,7 +64,7 @@ class Fitting:
             elif threshold is None:
                 on_dev = predict(model, None, dev)
                 threshold = choose_threshold(on_dev.targets, on_dev.probabilities, model.task)
-        return Fitted(model, train, dev, threshold, max(dev_scores, key=dev_scores.__getitem__, default=None))
+        return Fitted(model, train, dev, threshold, epochs)
 
     def refit(self, corpus: Corpus, fits: Sequence[Fitted], *, reads_dev: bool) -> Fitted:
         """Train on all labelled threads, with what dev chose before. If that cannot be repeated, dev stays out."""

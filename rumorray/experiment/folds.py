@@ -1,9 +1,9 @@
 """From a choice of data to its threads."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pyarrow.compute as pc
 
@@ -11,7 +11,7 @@ from rumorray.choices import SplitKind
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus
 from rumorray.data.schema import SOURCE
-from rumorray.data.splits import Fold, split, transfer
+from rumorray.data.splits import Fold, Folds, split, transfer
 from rumorray.enrich.augment import augmented
 from rumorray.errors import UserError
 from rumorray.storage import Location
@@ -43,20 +43,22 @@ def drawn(data: DataChoice, home: Location) -> DataChoice:
 
 
 @lru_cache(maxsize=2)
-def folds_of(data: DataChoice, home: Location) -> list[Fold]:
+def folds_of(data: DataChoice, home: Location) -> Sequence[Fold]:
     """Kept between packs, and with them what models have derived from the threads."""
     plain = _divided(data, home, read_corpus)
     if _digest(plain) != data.folds:
         raise UserError("The worker splits the data otherwise than the job was planned with. Give all one version.")
-    if data.augment is None:
+    if (extra := data.augment) is None:
         return plain
-    return [
-        replace(fold, train=augmented(fold.train, data.augment, home, [fold.dev, *fold.tests.values()]))
-        for fold in plain
-    ]
+
+    def extended(number: int) -> Fold:
+        fold = plain[number]
+        return replace(fold, train=augmented(fold.train, extra, home, [fold.dev, *fold.tests.values()]))
+
+    return Folds([partial(extended, number) for number in range(len(plain))])
 
 
-def _divided(data: DataChoice, home: Location, read: Callable[[Location, DatasetInfo], Corpus]) -> list[Fold]:
+def _divided(data: DataChoice, home: Location, read: Callable[[Location, DatasetInfo], Corpus]) -> Sequence[Fold]:
     if data.train == data.test:
         return split(read(home, data.train), data.split, data.split_seed, needs_dev=data.needs_dev)
     [source], [target] = (
@@ -71,7 +73,7 @@ def _read_sources(home: Location, info: DatasetInfo) -> Corpus:
     return Corpus(posts.filter(pc.field("kind") == SOURCE).combine_chunks(), info.labels)
 
 
-def _digest(folds: list[Fold]) -> str:
+def _digest(folds: Sequence[Fold]) -> str:
     parts = (part for fold in folds for part in {"train": fold.train, "dev": fold.dev, **fold.tests}.items())
     ids = [(name, threads.source_column("id").to_pylist()) for name, threads in parts]
     return hashlib.sha256(ascii(ids).encode()).hexdigest()[:24]

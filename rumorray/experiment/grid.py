@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
-from rumorray.choices import Decide, SplitKind
+from rumorray.choices import CROSS_VALIDATIONS, Decide, SplitKind
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
 from rumorray.data.splits import default_split, scored_parts, split_obstacle
@@ -157,7 +157,7 @@ def _obstacle(spec: ModelSpec, train: DatasetInfo, test: DatasetInfo, split: Spl
             return f"{dataset.name} has no {' or '.join(lacking).replace('_', ' ')}"
         if obstacle := split_obstacle(dataset, split):
             return obstacle
-    if train != test and split == "event-cv":
+    if train != test and split in CROSS_VALIDATIONS:
         return "transfer needs a split with one test part"
     if set(train.labels) != set(test.labels):
         return f"{train.name} and {test.name} have different labels"

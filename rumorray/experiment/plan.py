@@ -7,7 +7,8 @@ from statistics import median
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.data.splits import FOLDS
+from rumorray.choices import CROSS_VALIDATIONS
+from rumorray.data.splits import fold_count
 from rumorray.experiment.fits import Fit, Score, as_json
 from rumorray.experiment.grid import Request
 from rumorray.experiment.upgrade import adopt
@@ -65,8 +66,8 @@ def _expected_seconds(request: Request, done: pa.Table) -> float:
         (pc.field("model_name") == request.cell.model_name)
         & (pc.field("data_digest") == setup.data.train.digest)
         & (pc.field("settings") == as_json(setup.settings))
-        & (pc.field("split") != "event-cv")
+        & ~pc.field("split").isin(CROSS_VALIDATIONS)
     )
     guess = request.spec.guess_seconds(request.spec.settings.model_validate(setup.settings), setup.data.train)
     one_fold: float = median(alike["seconds"].to_pylist() or [guess])
-    return one_fold * (FOLDS if setup.data.split == "event-cv" else 1)
+    return one_fold * fold_count(setup.data.train, setup.data.split)

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from rumorray.choices import CROSS_VALIDATIONS
 from rumorray.errors import UserError, unknown
 from rumorray.experiment.fits import Setup, key_of
 from rumorray.experiment.folds import drawn
@@ -135,7 +136,7 @@ def _studies(job: str, grid: Grid, entry: ModelEntry, space: Space, home: Locati
 
 
 def _obstacle(request: Request) -> str | None:
-    if request.cell.split == "event-cv":
+    if request.cell.split in CROSS_VALIDATIONS:
         return "under `event-cv` each fold's dev threads are another's test threads; use the `event` split"
     return request.not_applicable or request.unavailable
 

@@ -1,6 +1,7 @@
 """Running a pack of fits into the store. It needs no Ray, so it also runs in a debugger."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,17 +12,17 @@ from typing import Any
 import torch
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.splits import FOLDS
+from rumorray.data.splits import fold_count
 from rumorray.errors import UserError, memory_shortage
 from rumorray.evaluation import metrics
 from rumorray.evaluation.predictions import Predictions
-from rumorray.experiment.fits import Fit, Score, Setup
+from rumorray.experiment.fits import Fit, Score, Setup, as_json
 from rumorray.experiment.folds import folds_of
 from rumorray.experiment.packs import Pack, Shape
 from rumorray.experiment.provenance import provenance
 from rumorray.storage import Location
 from rumorray.store.results import Row, Store
-from rumorray.training.context import Context
+from rumorray.training.context import Context, Epoch
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ def run_pack(
 class FoldResult:
     predictions: dict[tuple[str, str], Predictions | UserError]  # by test part and deadline
     threshold: float | None
+    epochs: list[Epoch]
     seconds: float  # to train
     details: dict[str, Any]  # further columns of its rows
 
@@ -66,7 +68,7 @@ def run_fold_of(fit: Fit, fold_number: int, context: Context) -> FoldResult:
     fold, started = folds_of(fit.setup.data, context.home)[fold_number], time.perf_counter()
     fitted = fit.setup.fitting(context).fit(fold.train, fold.dev)
     details = provenance(context.device, torch.get_num_threads()) | {"train_threads": len(fold.train)}
-    result = FoldResult({}, fitted.threshold, time.perf_counter() - started, details)
+    result = FoldResult({}, fitted.threshold, fitted.epochs, time.perf_counter() - started, details)
     for part, deadline in () if context.rank else {(score.cell.part, score.deadline) for score in fit.scores}:
         try:
             result.predictions[part, deadline] = fitted.predict(fold.tests[part], deadline)
@@ -88,7 +90,7 @@ def dev_score(setup: Setup, seed: int, train: Corpus, dev: Corpus, shape: Shape,
 def rows_of(fit: Fit, run_fold: Callable[[int], FoldResult], job: str, run_id: str) -> list[Row]:
     """A row for each of the fit's scores, pooled over its folds, or saying why it failed."""
     try:
-        results = [run_fold(number) for number in range(FOLDS if fit.setup.data.split == "event-cv" else 1)]
+        results = [run_fold(number) for number in range(fold_count(fit.setup.data.train, fit.setup.data.split))]
         return [_scored_row(score, results, job, run_id) for score in fit.scores]
     except Exception as error:
         return [*fit.failure_rows(job, run_id, reported(error, f"{fit.scores[0].cell.model} with seed {fit.seed}"))]
@@ -116,8 +118,23 @@ def _scored_row(score: Score, results: list[FoldResult], job: str, run_id: str) 
         **results[0].details,
         "probabilities": pooled.probabilities.ravel(),
         "threshold": median_high(thresholds) if thresholds else None,
+        "curves": _curves(results),
         "absent_labels": ", ".join(pooled.absent_labels(task)) or None,
         "test_threads": len(pooled.ids),
         "seconds": pooled.seconds + sum(result.seconds for result in results),
     }
     return score.row(job, run_id, status="ok", **columns)
+
+
+def _curves(results: list[FoldResult]) -> str | None:
+    def rounded(value: float | None) -> float | None:
+        return float(f"{value:.5g}") if value is not None and math.isfinite(value) else None
+
+    curves = [
+        [
+            {"epoch": each.number, "loss": rounded(each.loss), "dev_score": rounded(each.dev_score)}
+            for each in fold.epochs
+        ]
+        for fold in results
+    ]
+    return as_json(curves) if any(curves) else None

@@ -64,7 +64,9 @@ RESULTS = pa.schema(
         "folds": _TEXT,
         "source": _TEXT,
         "replaces": _TEXT,
+        "curves": _TEXT,
     }
 )
 
-WITHOUT_LISTS = [field.name for field in RESULTS if not pa.types.is_list(field.type)]
+# The small columns. `curves` holds lists too, as JSON.
+WITHOUT_LISTS = [field.name for field in RESULTS if not pa.types.is_list(field.type) and field.name != "curves"]

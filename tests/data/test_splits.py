@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rumorray.choices import CROSS_VALIDATIONS, MIXED_SPLITS
+from rumorray.data.dataset import describe
 from rumorray.data.schema import with_columns
-from rumorray.data.splits import split, transfer
+from rumorray.data.splits import fold_count, split, transfer
 from rumorray.errors import UserError
 from tests.helpers import corpora, corpus_of, ids
+
+DRAWN = ["event", "mixed", *CROSS_VALIDATIONS]
 
 
 def parts(fold):
@@ -31,23 +35,27 @@ def published(**events_by_part):
     )
 
 
-@given(corpora(least_events=5, most_reactions=1), st.sampled_from(["event", "mixed", "event-cv"]), st.integers(0, 9))
+@given(corpora(least_events=5, most_reactions=1), st.sampled_from(DRAWN), st.integers(0, 9))
 def test_each_thread_is_in_one_part_and_no_part_is_empty(corpus, kind, seed):
     for fold in split(corpus, kind, seed):
         assert sorted(thread for part in parts(fold) for thread in ids(part)) == sorted(ids(corpus))
         assert all(len(part) for part in parts(fold))
 
 
-@given(corpora(least_events=5, most_reactions=0), st.sampled_from(["event", "event-cv"]), st.integers(0, 9))
+@given(
+    corpora(least_events=5, most_reactions=0), st.sampled_from(["event", "event-cv", "event-loo"]), st.integers(0, 9)
+)
 def test_no_event_is_in_two_parts(corpus, kind, seed):
     for fold in split(corpus, kind, seed):
         assert not any(events(one) & events(other) for one, other in combinations(parts(fold), 2))
 
 
-@given(corpora(least_events=5, most_reactions=0))
-def test_cross_validation_tests_each_thread_once(corpus):
-    folds = split(corpus, "event-cv")
-    assert len(folds) == 5
+@given(corpora(least_events=5, most_reactions=0), st.sampled_from(CROSS_VALIDATIONS))
+def test_cross_validation_tests_each_thread_once(corpus, kind):
+    folds = split(corpus, kind)
+    assert (
+        len(folds) == fold_count(describe(corpus, "any"), kind) == (len(events(corpus)) if kind == "event-loo" else 5)
+    )
     assert sorted(thread for fold in folds for thread in ids(fold.tests["test"])) == sorted(ids(corpus))
 
 
@@ -58,12 +66,23 @@ def test_sizes_and_classes_are_near_the_shares(demo, kind):
         np.testing.assert_allclose(np.bincount(part.targets) / np.bincount(demo.targets), share, atol=0.04)
 
 
-def test_a_mixed_split_leaks_events(demo):
-    [fold] = split(demo, "mixed")
+def test_each_fold_leaves_one_event_out():
+    folds = split(published(train="aaabbcdd"), "event-loo")
+    assert [events(fold.tests["test"]) for fold in folds] == [{"a"}, {"b"}, {"c"}, {"d"}]
+
+
+def test_too_many_events_to_leave_out_are_refused():
+    with pytest.raises(UserError, match="there are 301; use `event-cv`"):
+        split(published(train=map(str, range(301))), "event-loo")
+
+
+@pytest.mark.parametrize("kind", MIXED_SPLITS)
+def test_a_mixed_split_leaks_events(demo, kind):
+    fold = split(demo, kind)[0]
     assert len(events(fold.train) & events(fold.tests["test"])) > 40
 
 
-@pytest.mark.parametrize("kind", ["event", "mixed", "event-cv"])
+@pytest.mark.parametrize("kind", DRAWN)
 def test_the_seed_alone_decides_the_draw(demo, kind):
     first, again, other = (ids(split(demo, kind, seed)[0].train) for seed in (1, 1, 2))
     assert first == again != other
