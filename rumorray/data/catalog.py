@@ -40,6 +40,10 @@ _CLAIMS = {
     ("1a", "bg"): (2697, "879e17f8c7a77ea6"),
     ("1b", "bg"): (4026, "51a586e796b1bcba"),
     ("1c", "bg"): (4018, "27cf3edffdb5530e"),
+    ("1a", "ar"): (4121, "a002132e9c2809eb"),
+    ("1b", "ar"): (6214, "290c71f63ccbabd1"),
+    ("1c", "ar"): (6155, "61bb9ab5a0977006"),
+    ("1a", "es"): (14_990, "2dfd2ccd88759b84"),
 }
 
 CATALOG = {
@@ -98,6 +102,14 @@ CATALOG = {
         )
         for (subtask, language), (threads, labelling) in _CLAIMS.items()
     },
+    "ct22-1a-all": Entry(
+        "Nakov et al. 2022: check-worthy tweets in five languages",
+        partial(claims.build_mixed, "1a", [language for subtask, language in _CLAIMS if subtask == "1a"]),
+        20_134,
+        family="ct22",
+        positive="1",
+        metric="f1",
+    ),
 }
 
 

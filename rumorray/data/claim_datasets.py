@@ -1,15 +1,17 @@
-"""The nine CheckThat! 2022 datasets: their source files, and how each is put together."""
+"""The CheckThat! 2022 datasets: their source files, and how each is put together."""
 
 import logging
 import os
 import re
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.data.arrays import positions_in
 from rumorray.data.corpus import Corpus
@@ -26,6 +28,13 @@ LABELS = ("0", "1")
 _PARTS = ("train", "dev", "dev_test")
 _URL = "https://gitlab.com/checkthat_lab/clef2022-checkthat-lab/clef2022-checkthat-lab/-/raw/main/task1/data"
 _SHA256 = {
+    "arabic_1A_checkworthy": "9f5fc0281f9be1000acd2d03c8b67c4ef5d47e4aa2f1165ccca643772298e29b",
+    "arabic_1A_checkworthy_test": "6cdbf0430cd7e144515966fd50bcfe25fd16afac48adc3ee083c7358c90c74f2",
+    "arabic_1B_claim": "939bd9a4046c8a4a171f7e2a234916b417d3cd0de6d5432cd7b9dab6df4a166e",
+    "arabic_1B_claim_test": "5c7c432b37694e1857e0ad99fcc88434aa30665d228349671403861596d6772e",
+    "arabic_1C_harmful": "55e5cd77df594cbeaf427d16220151becf14f8431279f42ff35d58e881bec178",
+    "arabic_1C_harmful_test": "f774fef199f424197ce64ef30d6abfb76be9deaa395c33fdacebf14629071641",
+    "arabic_json_objects.jsonl": "9a704c9b1cb6dfadb392f8fbd7071cc93fae85ff1846df3e6581f82ac920f9db",
     "bulgarian_1A_checkworthy": "42b8e94f405ace67af9d3d5188ca4580fc78032ace25fe28c85fc96a2c7f258e",
     "bulgarian_1A_checkworthy_test": "814fbfc6912c0432d881caf9984a8551f55c0321f75ff169ed1e836a831b718e",
     "bulgarian_1B_claim": "f78826c39b2407fc32a4b7b8b943e7a0e752bebcd40b8f6f02c22a11b06636ce",
@@ -47,6 +56,9 @@ _SHA256 = {
     "english_1C_harmful": "7b657ecd99cb3c612ae8cfc1cd5c9af9da921782261373dc4d23d05c82c2db30",
     "english_1C_harmful_test": "e48315089510ea82fab6e4642492eaf92f97a59c3c3479f440e2ee432e048ce3",
     "english_json_objects.jsonl": "703c66add63bfc729027544ac74ea356c8e1305f00d5fe84d0c6172017a0cf59",
+    "spanish_1A_checkworthy": "cbe7f6f972c3277f610edb4a432e29812d6777a46cf12613b0f32fd2cd8ec52b",
+    "spanish_1A_checkworthy_test": "df7c788823fb330242cafa985e7f60f1128c655b08cb50b1bc42fca860598036",
+    "spanish_json_objects.jsonl": "c9ec9868c018d38c1e4129675261c9fd887d5398262c8b1ee92d82fa27d697f7",
 }
 
 
@@ -96,6 +108,12 @@ def build_claims(subtask: str, language: str, home: Location) -> Corpus:
     rows = positions_in(posts["post_id"], objects["post_id"])
     matched = objects.drop_columns("post_id").take(pa.array(rows, mask=rows < 0))
     return Corpus.from_posts(with_columns(posts, **{name: matched[name] for name in matched.column_names}), LABELS)
+
+
+def build_mixed(subtask: str, languages: Sequence[str], home: Location) -> Corpus:
+    """Without the test parts, since few of them have labels."""
+    posts = pa.concat_tables(build_claims(subtask, language, home).posts for language in languages)
+    return Corpus.from_posts(with_unique_ids(posts.filter(pc.field("split") != "test")), LABELS)
 
 
 def _source(stem: str) -> SourceFile:

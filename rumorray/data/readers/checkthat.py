@@ -74,7 +74,7 @@ def with_unique_ids(posts: pa.Table) -> pa.Table:
 
 
 def read_tweet_objects(path: Path) -> pa.Table:
-    """The `post_id`, `publisher` and features of each v1.1 tweet object in an archive of JSON lines."""
+    """The `post_id`, `publisher` and features of each tweet object in an archive of JSON lines."""
     rows = []
     for name, content in read_members(path, lambda name: name.suffix == ".jsonl"):
         for number, line in numbered_lines(content, name):
@@ -86,12 +86,17 @@ def read_tweet_objects(path: Path) -> pa.Table:
 
 
 def _described(tweet: dict[str, Any]) -> dict[str, Any]:
-    user = tweet["user"]
-    counts = user["followers_count"], user["friends_count"], user["statuses_count"]
-    flags = user["verified"], has_link(tweet)
-    values = *counts, tweet["favorite_count"], tweet["retweet_count"], *(str(int(bool(flag))) for flag in flags)
+    if counts := tweet.get("public_metrics"):  # the Spanish release is of API v2, without the accounts
+        publisher, values = tweet["author_id"], {"likes": counts["like_count"], "retweets": counts["retweet_count"]}
+    else:
+        user = tweet["user"]
+        counts = user["followers_count"], user["friends_count"], user["statuses_count"]
+        values = dict(zip(COUNTS, (*counts, tweet["favorite_count"], tweet["retweet_count"]), strict=True))
+        publisher, values["verified"] = user["id"], str(int(bool(user["verified"])))
+    values["has_url"] = str(int(has_link(tweet)))
+    features = {FEATURE_PREFIX + name: value for name, value in values.items()}
     # Not `id_str`, which the Dutch release has rounded.
-    return {"post_id": str(tweet["id"]), "publisher": str(user["id"]), **dict(zip(FEATURES.names, values, strict=True))}
+    return {"post_id": str(tweet["id"]), "publisher": str(publisher), **features}
 
 
 def tweets_of(columns: dict[str, list[str]], file: PurePath) -> pa.Table:
