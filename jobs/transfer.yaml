@@ -1,6 +1,7 @@
 # Wu and Hooi (2022), Table 3: train on one dataset and test on the other, with shared events replaced.
 transfer: [[twitter15, twitter16], [twitter16, twitter15]]
 models: [distilbert, bigcn, meantext, meantext-psa-sum]
+transfer_removes: events  # the paper's rule, which leaves test stories that go by another event name in training
 splits: [published]
 history: [batch]
 seeds: 20

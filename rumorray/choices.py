@@ -6,6 +6,7 @@ from rumorray.errors import UserError, unknown
 
 SplitKind = Literal["published", "event", "mixed", "event-cv", "event-loo", "mixed-cv", "time"]
 Decide = Literal["threshold", "likeliest"]
+TransferRule = Literal["stories", "events"]  # what is kept out of training, if the test part has it
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
 DateOrder = Literal["dmy", "mdy"]

@@ -40,10 +40,18 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def compare_pairs(pairs: Sequence[tuple[Outcome, Outcome]], metric: str | None = None) -> list[Comparison]:
-    """One family of comparisons. The two of a pair were scored on the same posts."""
+def compare_pairs(
+    pairs: Sequence[tuple[Outcome, Outcome]], metric: str | None = None, *, by_event: bool = True
+) -> list[Comparison]:
+    """One family of comparisons. The two of a pair were scored on the same posts.
+
+    Unless `by_event`, the tests are over seeds and posts, and hold only for the events that were tested on.
+    """
     metrics = [metric or first.metric for first, _ in pairs]
-    gaps = [difference(a.resampled(each), b.resampled(each)) for (a, b), each in zip(pairs, metrics, strict=True)]
+    gaps = [
+        difference(a.resampled(each, by_event=by_event), b.resampled(each, by_event=by_event))
+        for (a, b), each in zip(pairs, metrics, strict=True)
+    ]
     # Rows that repeat a computation, as for a history that both models ignore, are one test.
     tests = [(a.cell["version"], b.cell["version"], gap) for (a, b), gap in zip(pairs, gaps, strict=True)]
     made = list(dict.fromkeys(test for pair, test in zip(pairs, tests, strict=True) if not _obstacle(*pair, test[2])))
@@ -61,7 +69,7 @@ def _obstacle(first: Outcome, second: Outcome, gap: Difference) -> Verdict | Non
     return "too few seeds" if min(first.cell["seeds"], second.cell["seeds"]) < 2 else None
 
 
-def standings(outcomes: Sequence[Outcome]) -> dict[Outcome, Standing]:
+def standings(outcomes: Sequence[Outcome], *, by_event: bool = True) -> dict[Outcome, Standing]:
     """Models in one setting, highest score first. The top one is best only if it is shown to beat every other.
 
     A stale result from another version of the test posts cannot be paired, so it takes no part and comes last.
@@ -69,7 +77,8 @@ def standings(outcomes: Sequence[Outcome]) -> dict[Outcome, Standing]:
     posts = min(outcomes, key=lambda outcome: bool(outcome.cell["stale"])).posts
     ranked = sorted(outcomes, key=lambda outcome: -outcome.score)
     top, *rivals = (outcome for outcome in ranked if outcome.posts == posts)
-    beaten = [each.second for each in compare_pairs([(top, rival) for rival in rivals]) if each.verdict == "higher"]
+    tests = compare_pairs([(top, rival) for rival in rivals], by_event=by_event)
+    beaten = [each.second for each in tests if each.verdict == "higher"]
     found: dict[Outcome, Standing] = {top: "best" if rivals and beaten == rivals else "contender"}
     found |= {rival: "behind" if rival in beaten else "contender" for rival in rivals}
     return found | {outcome: "other data" for outcome in ranked if outcome not in found}

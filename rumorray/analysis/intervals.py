@@ -5,7 +5,9 @@ events are few and unequal. docs/statistics.md gives the method and its measured
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,8 +38,9 @@ class Interval:
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """A score for each seed, and their mean with each event left out."""
+    """A score for each draw of the split and for each seed, and their mean with each event left out."""
 
+    by_draw: Floats
     by_seed: Floats
     without_event: Floats  # or without each block of events
     events: int
@@ -46,14 +49,15 @@ class Resampled:
 
     @property
     def estimate(self) -> float:
-        return float(self.by_seed.mean())
+        return float(self.by_draw.mean())
 
     def interval(self, level: float = LEVEL) -> Interval:
         """Wilson's interval, for the number of independent posts that would vary as much as these do."""
         score, events = self.estimate, self.effective_events
         low, high = 0.0, 1.0
         if len(self.without_event) > 1 and events:
-            variance, freedom = _satterthwaite(_event_part(self.without_event, events), *_seed_parts(self))
+            spreads = _spread_parts(self.by_seed, self.by_draw)
+            variance, freedom = _satterthwaite(_event_part(self.without_event, events), *spreads)
             smoothed = (score * events + 0.5) / (events + 1)
             pull = float(stdtrit(freedom, (1 + level) / 2)) ** 2 * variance / (smoothed * (1 - smoothed))
             reach = math.sqrt(pull * score * (1 - score) + pull**2 / 4)
@@ -65,6 +69,14 @@ class Resampled:
 @dataclass(frozen=True)
 class Difference(Interval):
     p_value: float  # two-sided, for no difference
+
+
+class Scored(NamedTuple):
+    """One draw's test posts, as the arguments of `resample`."""
+
+    targets: Ints
+    predicted: ArrayLike
+    events: Ints
 
 
 def interval(
@@ -93,17 +105,28 @@ def resample(
     For a metric that ranks posts, `predicted` holds that class's probabilities.
     `events` numbers each post's event, as `group_codes` does. With None, posts are resampled.
     """
-    measure, by_row = metrics.find(metric), np.atleast_2d(predicted)
-    events = np.arange(len(targets)) if events is None else np.unique(events, return_inverse=True)[1]
+    scored = Scored(targets, predicted, np.arange(len(targets)) if events is None else events)
+    return resample_draws([scored], classes, metric, positive)
+
+
+def resample_draws(draws: Sequence[Scored], classes: int, metric: str, positive: int | None) -> Resampled:
+    """The mean score over several draws of a split. An event has one number in all, and is left out of all at once."""
+    measure, known = metrics.find(metric), np.unique(np.concatenate([draw.events for draw in draws]))
     if not metrics.applies(metric, positive):
         raise ValueError(f"{measure.title} needs a positive class")
-    if isinstance(measure, metrics.RankingMetric):
-        return _resample_ranking(measure, targets == positive, by_row, events)
-    support = np.bincount(targets, minlength=classes)
-    weights = 1.0 * measure.weight(support, np.arange(classes) == positive)
-    by_seed, without_event = _leave_events_out(measure, targets, by_row, events, classes, positive)
-    effective = _effective_number(np.bincount(events, weights[targets] / support[targets]))
-    return Resampled(by_seed, without_event, len(without_event), effective, weights[support == 0].sum() / weights.sum())
+    numbered = (draw._replace(events=np.searchsorted(known, draw.events)) for draw in draws)
+    by_seed, without_event, weights, unmeasured = zip(
+        *(_of_draw(measure, draw, len(known), classes, positive) for draw in numbered), strict=True
+    )
+    seeds = min(map(len, by_seed))
+    return Resampled(
+        by_draw=np.array([each.mean() for each in by_seed]),
+        by_seed=np.mean([each[:seeds] for each in by_seed], axis=0),
+        without_event=np.mean(without_event, axis=0),
+        events=len(known),
+        effective_events=min(_effective_number(np.sum(weights, axis=0)), getattr(measure, "top", None) or math.inf),
+        unmeasured=float(np.mean(unmeasured)),
+    )
 
 
 def difference(first: Resampled, second: Resampled, level: float = LEVEL, *, paired: bool = True) -> Difference:
@@ -112,7 +135,9 @@ def difference(first: Resampled, second: Resampled, level: float = LEVEL, *, pai
     if min(first.events, second.events) < 2 or not events:
         return Difference(gap, -1.0, 1.0, first.events, events, 1.0)
     samples = [first.without_event - second.without_event] if paired else [first.without_event, second.without_event]
-    variance, freedom = _satterthwaite(*(_event_part(each, events) for each in samples), *_seed_parts(first, second))
+    draws = [first.by_draw - second.by_draw] if paired else [first.by_draw, second.by_draw]
+    spreads = _spread_parts(first.by_seed, second.by_seed, *draws)
+    variance, freedom = _satterthwaite(*(_event_part(each, events) for each in samples), *spreads)
     reach = float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(variance)
     p_value = 2 * float(stdtr(freedom, -abs(gap) / math.sqrt(variance)))
     return Difference(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), first.events, events, p_value)
@@ -125,8 +150,9 @@ def _event_part(without_event: Floats, events: float) -> tuple[float, float]:
     return max(jackknife, 0.5 / (events + 1) ** 2), max(min(events, len(without_event)) - 1, 1.0)
 
 
-def _seed_parts(*models: Resampled) -> list[tuple[float, float]]:
-    return [(each.var(ddof=1) / len(each), len(each) - 1) for model in models if len(each := model.by_seed) > 1]
+def _spread_parts(*samples: Floats) -> list[tuple[float, float]]:
+    """The variance of each sample's mean, and its degrees of freedom."""
+    return [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in samples if len(each) > 1]
 
 
 def _satterthwaite(*parts: tuple[float, float]) -> tuple[float, float]:
@@ -140,18 +166,33 @@ def _effective_number(weights: Ints | Floats) -> float:
     return round(float(weights.sum() ** 2 / (weights**2).sum()), 9) if weights.any() else 0.0
 
 
-def _resample_ranking(metric: metrics.RankingMetric, relevant: Mask, scores: Floats, events: Ints) -> Resampled:
+def _of_draw(
+    metric: metrics.Metric, draw: Scored, count: int, classes: int, positive: int | None
+) -> tuple[Floats, Floats, ArrayLike, float]:
+    """Each seed's score, their mean without each event, each event's share of the score, and the unmeasured share."""
+    if isinstance(metric, metrics.RankingMetric):
+        relevant = draw.targets == positive
+        shares = np.bincount(draw.events, relevant / max(relevant.sum(), 1), count)
+        return *_leave_blocks_out(metric, relevant, np.atleast_2d(draw.predicted), draw.events, count), shares, 0.0
+    support = np.bincount(draw.targets, minlength=classes)
+    weights = 1.0 * metric.weight(support, np.arange(classes) == positive)
+    weights /= weights.sum()
+    shares = np.bincount(draw.events, weights[draw.targets] / support[draw.targets], count)
+    return *_leave_events_out(metric, draw, count, classes, positive), shares, weights[support == 0].sum()
+
+
+def _leave_blocks_out(
+    metric: metrics.RankingMetric, relevant: Mask, scores: Floats, events: Ints, count: int
+) -> tuple[Floats, Floats]:
     if scores.dtype.kind != "f":
         raise ValueError(f"{metric.title} takes the positive class's probabilities, not class numbers")
-    count, by_seed = int(events.max()) + 1, np.array([metric.of_ranking(relevant, row) for row in scores])
     rests = (events % _MOST_BLOCKS != block for block in range(min(count, _MOST_BLOCKS)))
-    without = np.array([np.mean([metric.of_ranking(relevant[rest], row[rest]) for row in scores]) for rest in rests])
-    effective = min(_effective_number(np.bincount(events, relevant)), metric.top or math.inf)
-    return Resampled(by_seed, without, count, effective, 0.0)
+    without = [np.mean([metric.of_ranking(relevant[rest], row[rest]) for row in scores]) for rest in rests]
+    return np.array([metric.of_ranking(relevant, row) for row in scores]), np.array(without)
 
 
 def _leave_events_out(
-    metric: metrics.LabelMetric, targets: Ints, predicted: Ints, events: Ints, classes: int, positive: int | None
+    metric: metrics.LabelMetric, draw: Scored, count: int, classes: int, positive: int | None
 ) -> tuple[Floats, Floats]:
     """Each seed's score, and the mean over seeds without each event.
 
@@ -163,7 +204,8 @@ def _leave_events_out(
         weights = 1.0 * metric.weight(counts[1], labels == positive)
         return np.stack([weights * metric.of_class(*counts), weights])
 
-    by_seed, without_event, count = [], np.zeros(events.max() + 1), int(events.max()) + 1
+    targets, predicted, events = draw.targets, np.atleast_2d(draw.predicted), draw.events
+    by_seed, without_event = [], np.zeros(count)
     for row in predicted:
         pairs, pair_of = np.unique(np.stack([targets, row]) * count + events, return_inverse=True)
         (label, event), (true, given) = np.divmod(pairs, count), pair_of.reshape(2, -1)

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rumorray.analysis.intervals import Interval, Resampled, resample
+from rumorray.analysis.intervals import Interval, Resampled, Scored, resample_draws
 from rumorray.analysis.staleness import Datasets
-from rumorray.data.arrays import Floats, Ints, group_codes
+from rumorray.analysis.summary import pooled
+from rumorray.data.arrays import Floats, Ints, group_codes, positions_in
 from rumorray.evaluation import metrics
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL
@@ -23,7 +24,10 @@ SETTING = ("dataset", "test_dataset", "split", "split_seed", "part", "history", 
 
 @dataclass(frozen=True)
 class Posts:
-    """What a cell was scored on. Scores can be paired only if these are equal."""
+    """What a cell was scored on. Scores can be paired only if these are equal.
+
+    Those of pooled draws stand one after another, so a post may be there several times.
+    """
 
     ids: pa.Array
     event_names: pa.Array
@@ -39,8 +43,13 @@ class Posts:
         return np.asarray(self.target_numbers, dtype=np.int64)
 
     @cached_property
+    def numbers(self) -> Ints:
+        """Where each post first stands."""
+        return positions_in(self.ids, self.ids)
+
+    @cached_property
     def events(self) -> Ints:
-        return group_codes(self.event_names)
+        return np.unique(group_codes(self.event_names)[self.numbers], return_inverse=True)[1]
 
     @property
     def have_events(self) -> bool:
@@ -60,6 +69,7 @@ class Outcome:
     probabilities: Floats  # by seed, post and class
     predicted: Ints  # by seed and post
     keys: list[str]  # of its results
+    draws: Sequence["Outcome"] = ()  # if it pools several. Its own arrays then hold the seeds that all of them have
     _resampled: dict[tuple[str, bool], Resampled] = field(default_factory=dict)
 
     @property
@@ -74,9 +84,15 @@ class Outcome:
     def resampled(self, metric: str | None = None, *, by_event: bool = True) -> Resampled:
         key, posts = (metric or self.metric, by_event), self.posts
         if key not in self._resampled:
-            read = metrics.find(key[0]).reads(self.predicted, self.probabilities, posts.positive_class)
-            task = len(posts.labels), key[0], posts.positive_class
-            self._resampled[key] = resample(posts.targets, read, posts.events if by_event else None, *task)
+            draws, reads = self.draws or [self], metrics.find(key[0]).reads
+            units = np.split(
+                posts.events if by_event else posts.numbers, np.cumsum([len(each.posts) for each in draws])[:-1]
+            )
+            scored = [
+                Scored(each.posts.targets, reads(each.predicted, each.probabilities, posts.positive_class), its)
+                for each, its in zip(draws, units, strict=True)
+            ]
+            self._resampled[key] = resample_draws(scored, len(posts.labels), key[0], posts.positive_class)
         return self._resampled[key]
 
     def interval(self, metric: str | None = None) -> Interval:
@@ -111,16 +127,36 @@ def with_scores(rows: pd.DataFrame, store: Store) -> pd.DataFrame:
 
 def read_outcomes(store: Store, rows: pd.DataFrame, summary: pd.DataFrame) -> list[Outcome]:
     """For the cells of `summary`, whose seeds are `rows`."""
-    identity, found = [*CELL, "version"], _read_predictions(store, rows[rows["status"] == "ok"])
-    seeds = defaultdict(list)
-    for row, (*name, key) in zip(found, rows.loc[list(found), [*identity, "result_key"]].to_numpy(), strict=True):
-        seeds[tuple(name)].append((*found[row], key))
+    identity = [*(name for name in CELL if name != "split_seeds"), "version"]
+    found = _read_predictions(store, rows[rows["status"] == "ok"])
+    placed = pooled(rows).loc[list(found), [*identity, "draw", "result_key"]]
+    seeds: defaultdict[tuple[Any, ...], defaultdict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for row, (*name, draw, key) in zip(found, placed.to_numpy(), strict=True):
+        seeds[tuple(name)][draw].append((*found[row], key))
     outcomes = []
     for cell in summary.to_dict("records"):
-        if its := seeds.get(tuple(cell[name] for name in identity)):
+        draws = []
+        for _, its in sorted(seeds[tuple(cell[name] for name in identity)].items()):
             posts, probabilities, predicted, keys = zip(*its, strict=True)
-            outcomes.append(Outcome(cell, posts[0], np.stack(probabilities), np.stack(predicted), list(keys)))
+            draws.append(Outcome(cell, posts[0], np.stack(probabilities), np.stack(predicted), list(keys)))
+        outcomes += [_joined(draws)] if len(draws) > 1 else draws
     return outcomes
+
+
+def _joined(draws: Sequence[Outcome]) -> Outcome:
+    seeds, first = min(len(each.predicted) for each in draws), draws[0]
+    ids, events, targets = (
+        pa.concat_arrays([getattr(each.posts, name) for each in draws])
+        for name in ("ids", "event_names", "target_numbers")
+    )
+    return Outcome(
+        first.cell,
+        Posts(ids, events, targets, first.posts.labels, first.posts.positive),
+        np.concatenate([each.probabilities[:seeds] for each in draws], axis=1),
+        np.concatenate([each.predicted[:seeds] for each in draws], axis=1),
+        [key for each in draws for key in each.keys],
+        draws,
+    )
 
 
 def grouped(outcomes: Iterable[Outcome], *, across: Sequence[str] = ()) -> list[list[Outcome]]:

@@ -32,7 +32,7 @@ class PublishedFigures:
         published = self.in_setting(cell)
         if cell["model"] != cell["model_name"] and cell["model"] in published:
             return str(cell["model"])
-        is_plain = json.loads(cell["overrides"]).keys() <= {"decide"}
+        is_plain = json.loads(cell["overrides"]).keys() <= {"decide", "transfer_removes"}
         return cell["model_name"] if is_plain and cell["model_name"] in published else None
 
     def of_model(self, cell: dict[Any, Any]) -> Scores:

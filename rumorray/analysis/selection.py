@@ -61,12 +61,20 @@ def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
             (row["model"], row["model_name"]) == (entry.label, short_name(entry.name))
             and (row["dataset"], row["test_dataset"]) in grid.pairs
             and (row["split"] in grid.splits if grid.splits else row["split"] == usual(row["dataset"])[1])
-            and row["split_seed"] == grid.split_seed
+            and row["split_seed"] in grid.split_seed
+            and row["split_seeds"] == grid.pool
             and row["history"] in grid.history
             and row["deadline"] in grid.deadlines
             and (row["source"] in (None, entry.name) or has_its_code(entry.name, row))
             and row["overrides"]
-            == overrides_of(grid, entry, _spec_of(entry), usual(row["dataset"])[0], row["positive"])
+            == overrides_of(
+                grid,
+                entry,
+                _spec_of(entry),
+                usual(row["dataset"])[0],
+                row["positive"],
+                row["dataset"] != row["test_dataset"],
+            )
         )
 
     def is_wanted(row: dict[str, Any]) -> bool:

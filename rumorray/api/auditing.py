@@ -7,12 +7,13 @@ import pyarrow.compute as pc
 
 from rumorray.analysis.audit.cache import cached_audit
 from rumorray.analysis.audit.result import Audit
-from rumorray.choices import SplitKind, check_choice, check_seed
+from rumorray.choices import SplitKind, TransferRule, check_choice, check_seed
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus, read_info, stored_names
 from rumorray.data.schema import SOURCE
 from rumorray.data.splits import default_split
 from rumorray.errors import UserError
+from rumorray.experiment.folds import DataChoice, drawn, folds_of
 from rumorray.storage import home
 
 log = logging.getLogger(__name__)
@@ -21,11 +22,25 @@ log = logging.getLogger(__name__)
 _MOST_OTHER_THREADS = 200_000
 
 
-def audit(dataset: str, *, split: SplitKind | None = None, split_seed: int = 0) -> Audit:
-    """Find a dataset's shortcuts, leaks and doubtful labels, under that split or else its published or default one."""
+def audit(
+    dataset: str,
+    *,
+    split: SplitKind | None = None,
+    split_seed: int = 0,
+    test_dataset: str | None = None,
+    transfer_removes: TransferRule = "stories",
+) -> Audit:
+    """Find a dataset's shortcuts, leaks and doubtful labels, under that split or else its published or default one.
+
+    With `test_dataset`, the audit is of the transfer to it: of the threads that a job would train and test on.
+    """
+    check_choice("transfer rule", transfer_removes, TransferRule)
     check_choice("split", split, SplitKind)
     check_seed("split seed", split_seed)
     info = obtain(dataset, home())
+    if test_dataset not in (None, dataset):
+        test = obtain(str(test_dataset), home())
+        return _of_transfer(DataChoice(info, test, split or default_split(info), split_seed, False, transfer_removes))
     if split is None and default_split(info) == "published":
         split = "published"  # one cached audit, whether or not the split is named
     others, notes = _neighbours(info)
@@ -42,6 +57,21 @@ def audit(dataset: str, *, split: SplitKind | None = None, split_seed: int = 0) 
     inputs = [(each.name, each.digest) for each in (info, *others)]
     found = cached_audit(file, (inputs, info.positive) if info.positive else inputs, compute)
     return found.model_copy(update={"notes": (*found.notes, *notes)})
+
+
+def _of_transfer(data: DataChoice) -> Audit:
+    if data.obstacle:
+        raise UserError(f"Cannot audit the transfer: {data.obstacle}.")
+    data = drawn(data, home())
+
+    def compute() -> Audit:
+        from rumorray.analysis.audit.transfer import examine_transfer
+
+        log.info("Auditing %s to %s", data.train.name, data.test.name)
+        return examine_transfer(folds_of(data, home())[0], data)
+
+    name = f"{data.train.name}+{data.test.name}.{data.split}.{data.split_seed}.{data.transfer_removes}.parquet"
+    return cached_audit(home() / "audits" / name, (data.train.digest, data.test.digest, data.folds), compute)
 
 
 def _neighbours(info: DatasetInfo) -> tuple[list[DatasetInfo], list[str]]:

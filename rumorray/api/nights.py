@@ -67,7 +67,7 @@ def nightly(
     store, baselines = Store(home(), run_id), Baselines(home(), chosen.name)
     baseline = baselines.current()
     rows = compute(Job(_NIGHTLY, chosen.grids), requests_of(chosen, store.home), store)
-    cells = _compared(rows, rows[:0] if baseline is None else mark_stale(baseline.to_pandas(), store.home, chosen))
+    cells = _compared(rows, rows[:0] if baseline is None else baseline.to_pandas(), chosen)
     night = Night(run_id, cells, failures=int((rows["status"] != "ok").sum()))
     if baseline is None and not night.failures:
         baselines.accept(store.read(result_key=rows["result_key"]))
@@ -99,9 +99,11 @@ def accept_baseline(job: str | Path = _NIGHTLY) -> str:
     return str(run_id)
 
 
-def _compared(tonight: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
-    store = Store(home())
-    both = with_one_metric(pd.concat([tonight, baseline], ignore_index=True), store, stored_datasets(store.home))
+def _compared(tonight: pd.DataFrame, baseline: pd.DataFrame, job: Job) -> pd.DataFrame:
+    """Each draw of a split is held to its own baseline, pooled or not."""
+    store, datasets = Store(home()), stored_datasets(home())
+    both = pd.concat([tonight, mark_stale(baseline, store.home, datasets, job)], ignore_index=True)
+    both = with_one_metric(both.assign(split_seeds=""), store, datasets)
     sides = both[: len(tonight)], both[len(tonight) :]
     now, before = (read_outcomes(store, rows, summarise(rows)) for rows in sides)
     return against_baseline(*sides, now, before)

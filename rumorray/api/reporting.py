@@ -20,6 +20,7 @@ from rumorray.data.dataset import stored_names
 from rumorray.errors import UserError
 from rumorray.evaluation import metrics
 from rumorray.experiment.job import Job, load_job
+from rumorray.experiment.pools import seeds_in
 from rumorray.progress import progress
 from rumorray.report.scores import model_title
 from rumorray.storage import home
@@ -107,7 +108,7 @@ def _audits(outcomes: Sequence[Outcome]) -> dict[tuple[str, str, int], Audit]:
     cells = [outcome.cell for outcome in outcomes if outcome.cell["dataset"] == outcome.cell["test_dataset"]]
     stored, audits = stored_names(home()), {}
     splits = dict.fromkeys(
-        (cell["dataset"], cell["split"], cell["split_seed"]) for cell in cells if cell["dataset"] in stored
+        (cell["dataset"], cell["split"], seeds_in(cell["split_seed"])[0]) for cell in cells if cell["dataset"] in stored
     )
     with progress("Audits", len(splits)) as advance:
         for dataset, split, seed in splits:

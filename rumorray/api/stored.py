@@ -42,8 +42,8 @@ def _selected(job: Job | None, columns: Sequence[str], all_versions: bool) -> pd
 
 def current_rows(rows: pd.DataFrame, job: Job | None) -> pd.DataFrame:
     """The job's rows, or all, each with whether it is `stale`."""
-    rows = mark_stale(rows, home(), job)
-    return rows if job is None else of_job(rows, job, stored_datasets(home()))
+    rows = mark_stale(rows, home(), datasets := stored_datasets(home()), job)
+    return rows if job is None else of_job(rows, job, datasets)
 
 
 def presented(rows: pd.DataFrame) -> pd.DataFrame:

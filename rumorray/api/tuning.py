@@ -32,7 +32,7 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Search each model's settings on each dataset by dev score, and give a row for each trial.
+    """Search each model's settings on each dataset and fold by dev score, and give a row for each trial.
 
     Stored trials count, so a rerun resumes. Each search's winner is marked `best`, and written to the job
     file `out`: by default JOB-tuned.yaml, in the current folder.
@@ -46,8 +46,9 @@ def tune(
     for study, tried in found:
         for error, count in Counter(trial.error for trial in tried if trial.error).items():
             log.error("%s: %d trials failed: %s", study.title, count, error)
-    if winners := [(study, best) for study, tried in found if (best := winner(tried))]:
-        output.write(job_text(winners, output.path.resolve().parent).encode())
+    winners = [(study, best) for study, tried in found if (best := winner(tried))]
+    if text := job_text(winners, output.path.resolve().parent):
+        output.write(text.encode())
         log.info("To score the winning settings on test: rumorray run %s", output.path)
     return pd.concat([_frame(study, tried) for study, tried in found], ignore_index=True)
 
@@ -72,6 +73,7 @@ def _frame(study: Study, tried: list[Trial]) -> pd.DataFrame:
     return pd.DataFrame(
         {name: cell[name] for name in ("dataset", "test_dataset", "split", "split_seed", "history", "model")}
         | {
+            "fold": study.fold + 1,
             "trial": number,
             "status": trial.status,
             "best": trial is best,

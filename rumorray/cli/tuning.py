@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_SEARCH = ["dataset", "test_dataset", "split", "split_seed", "history", "model"]
+_SEARCH = ["dataset", "test_dataset", "split", "split_seed", "fold", "history", "model"]
 
 
 @commands.command()
@@ -54,7 +54,8 @@ def _table(trials: "pd.DataFrame") -> "pd.DataFrame":
     from rumorray.report.scores import dataset_title, percent
 
     rows = trials.to_dict("records")
-    return trials[["dataset", "split", "history", "model", "trial", "status", "metric"]].assign(
+    several = [name for name in ("split_seed", "fold") if trials[name].nunique() > 1]
+    return trials[["dataset", "split", *several, "history", "model", "trial", "status", "metric"]].assign(
         dataset=[dataset_title(row) for row in rows],
         status=trials["status"].mask(trials["best"], "best"),
         dev=[percent(row["dev_score"], row["dev_score_sd"]) for row in rows],

@@ -33,7 +33,7 @@ def search(study: Study, cluster: Cluster, advance: Callable[[int], None]) -> No
     most = min(max(study.grid.trials // 4, 2), study.remaining(stored))
     shape = cluster.grant(wanted, needs_gpu=study.request.device == "gpu", groups=most)
     require_shared(study.home)
-    [fold] = folds_of(study.setup.data, study.home)
+    fold = folds_of(study.setup.data, study.home)[study.fold]
     # The split is made here, and the test parts stay here.
     trial = tune.with_parameters(
         _trial, train=fold.train, dev=fold.dev, seeds=study.seeds, shape=shape, home=study.home

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.choices import CROSS_VALIDATIONS, MIXED_SPLITS, SplitKind
+from rumorray.choices import CROSS_VALIDATIONS, MIXED_SPLITS, SplitKind, TransferRule
 from rumorray.data.arrays import Ints, Mask, positions_in
 from rumorray.data.corpus import NO_TIME, Corpus
 from rumorray.data.dataset import DatasetInfo
+from rumorray.data.stories import retelling
 from rumorray.data.stratified import stratified_group_split
 from rumorray.errors import UserError
 
@@ -93,20 +94,25 @@ def split(corpus: Corpus, kind: SplitKind, seed: int = 0, *, needs_dev: bool = T
     return [_fold(labelled, parts)]
 
 
-def transfer(source: Fold, target: Fold, seed: int = 0, *, needs_dev: bool = True) -> Fold:
+def transfer(
+    source: Fold, target: Fold, seed: int = 0, *, removes: TransferRule = "stories", needs_dev: bool = True
+) -> Fold:
     """Train on one corpus and test on another, as in section 6.4 of the PSA paper.
 
     Training threads that overlap the target's test parts give way to as many from the source's own
-    test part, from which overlapping threads are cleared too.
+    test part, from which overlapping threads are cleared too. The paper `removes` only shared events.
     """
-    rng = np.random.default_rng(seed)
-    clashing = _overlapping(source.train, target)
-    spare = next(iter(source.tests.values()))
-    stand_ins = rng.permutation(np.flatnonzero(~_overlapping(spare, target)))[: clashing.sum()]
-    train = source.train.where(~clashing).joined(spare.take(np.sort(stand_ins)))
+    rng, spare = np.random.default_rng(seed), next(iter(source.tests.values()))
+    threads = source.train.joined(source.dev).joined(spare)
+    barred = _overlapping(threads, target)
+    for test in target.tests.values() if removes == "stories" else ():
+        barred |= retelling(threads, test)
+    in_train, in_dev, in_spare = np.split(barred, np.cumsum([len(source.train), len(source.dev)]))
+    stand_ins = rng.permutation(np.flatnonzero(~in_spare))[: in_train.sum()]
+    train = source.train.where(~in_train).joined(spare.take(np.sort(stand_ins)))
     if not len(train):
-        raise UserError("Every training thread shares an event or an id with the other dataset's test part.")
-    return _with_clean_dev(Fold(train, source.dev, target.tests), rng, needs_dev)
+        raise UserError("Every training thread shares an event, a story or an id with the other dataset's test part.")
+    return _with_clean_dev(Fold(train, source.dev.where(~in_dev), target.tests), rng, needs_dev)
 
 
 def extended(train: Corpus, extra: Corpus, held_out: Iterable[Corpus]) -> Corpus:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -67,6 +67,13 @@ class Setup:
     inputs: Mapping[str, str]
     workers: int
     code: own_code.Snapshot  # the user's, for workers that lack the files
+    per_fold: tuple[tuple[Mapping[str, Any], Mapping[str, str]], ...] = ()  # if each has its own settings and inputs
+
+    def of_fold(self, number: int) -> "Setup":
+        if not self.per_fold:
+            return self
+        settings, inputs = self.per_fold[number]
+        return replace(self, settings=settings, inputs=inputs, per_fold=())
 
     @property
     def metric(self) -> str | None:
@@ -81,7 +88,16 @@ class Setup:
     def version(self) -> str:
         data = self.data.train.digest, self.data.test.digest, self.data.augment, self.data.folds
         model = short_name(self.model_name), self.fingerprint, {**self.settings, **self.inputs}, self.workers
-        return key_of(data, self.history, self.decide, self.metric, model)
+        folds = ({**settings, **inputs} for settings, inputs in self.per_fold)
+        return key_of(data, self.history, self.decide, self.metric, model, *folds)
+
+    @property
+    def recorded_settings(self) -> Mapping[str, Any]:
+        """With `per_fold`, if there is one: what each fold changes."""
+        changes = [
+            {name: value for name, value in own.items() if value != self.settings[name]} for own, _ in self.per_fold
+        ]
+        return {**self.settings, "per_fold": changes} if changes else self.settings
 
     def fitting(self, context: Context) -> Fitting:
         return Fitting(self._new_model, self.decide, context)
@@ -108,6 +124,7 @@ class Cell:
     model: str
     model_name: str
     overrides: str
+    split_seeds: str = ""  # all the draws that are pooled with this one, as in "0,1,2"
 
 
 @dataclass(frozen=True)
@@ -126,13 +143,17 @@ class Score:
 
     @cached_property
     def result_key(self) -> str:
-        return key_of(self.score_key, vars(self.cell))
+        # A cell that is not pooled keeps the key that it had before there were pools.
+        return key_of(
+            self.score_key, {name: each for name, each in vars(self.cell).items() if name != "split_seeds" or each}
+        )
 
     def placed(self) -> dict[str, Any]:
         """The columns that put a computed score in this cell."""
         setup = self.setup
         code = {"source": source_of(setup.model_name), "implementation": setup.implementation}
-        return asdict(self.cell) | code | {"result_key": self.result_key, "metric": setup.data.test.metric}
+        data = {"metric": setup.data.test.metric, "first_folds": setup.data.first_folds}
+        return asdict(self.cell) | code | data | {"result_key": self.result_key}
 
     def row(self, job: str, run_id: str, **outcome: Any) -> dict[str, Any]:
         setup = self.setup
@@ -143,7 +164,7 @@ class Score:
             "job": job,
             "run_id": run_id,
             "finished": datetime.now(UTC),
-            "settings": as_json(setup.settings),
+            "settings": as_json(setup.recorded_settings),
             "inputs": as_json(setup.inputs),
             "fingerprint": setup.fingerprint,
             "fitted_for": setup.metric,

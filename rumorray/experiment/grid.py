@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
-from rumorray.choices import CROSS_VALIDATIONS, Decide, SplitKind
+from rumorray.choices import Decide
 from rumorray.data.catalog import obtain
 from rumorray.data.dataset import DatasetInfo
-from rumorray.data.splits import default_split, scored_parts, split_obstacle
+from rumorray.data.splits import default_split, scored_parts
 from rumorray.enrich.augment import Augment, donors_of, prepare
 from rumorray.errors import UnavailableError, UserError
-from rumorray.experiment.fits import DONOR, Cell, Score, Setup, as_json, fingerprint_of, short_name
-from rumorray.experiment.folds import DataChoice, drawn
+from rumorray.experiment.fits import DONOR, Cell, Score, Setup, as_json, fingerprint_of, key_of, short_name
+from rumorray.experiment.folds import DataChoice, draw, drawn
 from rumorray.experiment.job import Device, Grid, Job, ModelEntry
 from rumorray.models import own_code
 from rumorray.models.contract import Task
@@ -82,17 +82,17 @@ class _Expansion:
     def requests(self, grid: Grid) -> Iterator[Request]:
         for train_name, test_name in grid.pairs:
             train, test = self.datasets[train_name], self.datasets[test_name]
-            for split, entry in product(grid.splits or [default_split(train)], grid.models):
+            for split, seed, entry in product(grid.splits or [default_split(train)], grid.split_seed, grid.models):
                 spec, is_binary = self.specs[entry.name], Task(train.labels, test.positive).is_binary
                 decide: Decide = grid.decide_of(entry) if is_binary else "likeliest"
                 needs_dev = "dev" not in spec.ignores or (decide == "threshold" and not spec.out_of_fold)
-                data = DataChoice(train, test, split, grid.split_seed, needs_dev)
+                data = DataChoice(train, test, split, seed, needs_dev, grid.transfer_removes)
                 yield from self._of_model(grid, entry, data, decide)
 
     def _of_model(self, grid: Grid, entry: ModelEntry, data: DataChoice, decide: Decide) -> Iterator[Request]:
         spec, code, augment = self.specs[entry.name], self.code[entry.name], grid.augment_of(entry)
         settings = spec.resolve(data.train.family, entry.settings, entry.label)
-        obstacle = _obstacle(spec, data.train, data.test, data.split)
+        obstacle = _obstacle(spec, data)
         inputs, unavailable = ({}, None) if obstacle else self._obtain_inputs(entry.name, settings, data.train)
         data = data if obstacle else drawn(data, self.home)
         if augment and not obstacle:
@@ -101,11 +101,17 @@ class _Expansion:
         with own_code.pinned(code):
             model = entry.name, spec.implementation, fingerprint_of(entry.name, spec.implementation)
         prior = Setup(data, "prior", decide, *model, settings.model_dump(mode="json"), inputs, entry.workers, code)
+        tuned = [] if obstacle else self._tuned(entry, data)
+        own = [spec.resolve(data.train.family, entry.settings | each, entry.label) for each in tuned]
+        for each in own:
+            its_inputs, lacking = self._obtain_inputs(entry.name, each, data.train)
+            prior = replace(prior, per_fold=(*prior.per_fold, (each.model_dump(mode="json"), inputs | its_inputs)))
+            unavailable = unavailable or lacking
         place = data.train.name, data.test.name, data.split, data.split_seed
-        overrides = overrides_of(grid, entry, spec, data.train.family, data.test.positive)
-        names = entry.label, short_name(entry.name), overrides
+        overrides = overrides_of(grid, entry, spec, data.train.family, data.test.positive, data.is_transfer)
+        names = entry.label, short_name(entry.name), overrides, grid.pool
         # A deadline also takes counts out of the features, which even a model of the source post may read.
-        reads_counts = "features" in data.test.fields and spec.reads_features(settings)
+        reads_counts = "features" in data.test.fields and any(map(spec.reads_features, own or [settings]))
         is_timeless = "deadline" in spec.ignores and not reads_counts
         for history in grid.history:
             setup = prior if "history" in spec.ignores else replace(prior, history=history)
@@ -113,6 +119,16 @@ class _Expansion:
                 cell, cut = Cell(*place, part, history, deadline, *names), "all" if is_timeless else deadline
                 reason = obstacle or _deadline_obstacle(spec, data.test, deadline)
                 yield Request(cell, setup, spec, cut, grid.seeds, grid.device, reason, unavailable)
+
+    def _tuned(self, entry: ModelEntry, data: DataChoice) -> list[dict[str, Any]]:
+        """Each fold's own settings, if the entry has such."""
+        names = draw(data, self.home).fold_names if entry.per_fold else []
+        if set(names) - entry.per_fold.keys():
+            raise UserError(
+                f"{entry.label} was tuned for other folds than those of {data.test.name} ({data.split}, split seed "
+                f"{data.split_seed}), so it may have been chosen by their test threads. Run `rumorray tune` again."
+            )
+        return [entry.per_fold[name] for name in names]
 
     def _obtain_inputs(self, model: str, settings: Settings, dataset: DatasetInfo) -> tuple[dict[str, str], str | None]:
         key = model, settings.model_dump_json(), dataset.name
@@ -136,10 +152,16 @@ class _Expansion:
         return self._obtained[key]
 
 
-def overrides_of(grid: Grid, entry: ModelEntry, spec: ModelSpec, family: str, positive: str | None) -> str:
+def overrides_of(
+    grid: Grid, entry: ModelEntry, spec: ModelSpec, family: str, positive: str | None, is_transfer: bool
+) -> str:
     """All that sets a cell's model apart from the one that its name alone would give."""
     chosen, usual = (spec.resolve(family, each, entry.label).model_dump(mode="json") for each in (entry.settings, {}))
     changes = {name: value for name, value in chosen.items() if value != usual[name]}
+    if entry.per_fold:
+        changes["per_fold"] = key_of(entry.per_fold)[:6]
+    if is_transfer and grid.transfer_removes == "events":
+        changes["transfer_removes"] = "events"
     if entry.workers > 1:
         changes["workers"] = entry.workers
     if positive is not None and grid.decide_of(entry) == "likeliest":
@@ -151,17 +173,11 @@ def overrides_of(grid: Grid, entry: ModelEntry, spec: ModelSpec, family: str, po
     return as_json(changes)
 
 
-def _obstacle(spec: ModelSpec, train: DatasetInfo, test: DatasetInfo, split: SplitKind) -> str | None:
-    for dataset in (train, test):
+def _obstacle(spec: ModelSpec, data: DataChoice) -> str | None:
+    for dataset in (data.train, data.test):
         if lacking := sorted(spec.needs - dataset.fields):
             return f"{dataset.name} has no {' or '.join(lacking).replace('_', ' ')}"
-        if obstacle := split_obstacle(dataset, split):
-            return obstacle
-    if train != test and split in CROSS_VALIDATIONS:
-        return "transfer needs a split with one test part"
-    if set(train.labels) != set(test.labels):
-        return f"{train.name} and {test.name} have different labels"
-    return None
+    return data.obstacle
 
 
 def _deadline_obstacle(spec: ModelSpec, test: DatasetInfo, deadline: str) -> str | None:

@@ -1,9 +1,12 @@
 """Job files: grids of datasets, models, splits and seeds."""
 
+import json
+import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -14,15 +17,17 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from rumorray.choices import MOST_SEED, Decide, SplitKind
+from rumorray.choices import MOST_SEED, Decide, SplitKind, TransferRule
 from rumorray.data.deadlines import Deadline
 from rumorray.data.history import History
 from rumorray.enrich.augment import Augment
 from rumorray.errors import UserError, invalid, unknown
 from rumorray.evaluation import metrics
+from rumorray.experiment.pools import pool_name
 from rumorray.experiment.yaml_text import read_yaml
 from rumorray.models.own_code import locate
 
@@ -30,6 +35,7 @@ T = TypeVar("T")
 
 MOST_SEEDS = 100_000
 MOST_TRIALS = 10_000
+TUNED = "-tuned"  # what `tune` adds to a label
 
 Device = Literal["auto", "cpu", "gpu"]
 # One value may stand for a list of one.
@@ -64,6 +70,22 @@ def _range_or_choices(given: Any) -> Any:
 Space = dict[str, Annotated[Bounds | list[Any], BeforeValidator(_range_or_choices)]]
 
 
+class SweepLabel(NamedTuple):
+    """A variant's label, as in `bigcn@dropout=0.2`. Of any other label, the setting and the value are empty."""
+
+    model: str
+    setting: str
+    value: str
+
+    @classmethod
+    def parse(cls, label: str) -> Self:
+        found = re.fullmatch(r"(.+?)@(\w+)=(.*)", label)
+        return cls(*found.groups()) if found else cls(label, "", "")
+
+    def __str__(self) -> str:
+        return f"{self.model}@{self.setting}={self.value}" if self.setting else self.model
+
+
 class _Keys(BaseModel):
     @property
     def given(self) -> dict[str, Any]:
@@ -82,6 +104,8 @@ class ModelEntry(_Keys):
     decide: Decide | None = None
     augment: Augment | None = None
     search: Space | None = None
+    sweep: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
+    per_fold: dict[str, dict[str, Any]] = {}  # settings by the fold's name, as `tune` writes them
 
     @model_validator(mode="before")
     @classmethod
@@ -95,6 +119,20 @@ class ModelEntry(_Keys):
     @property
     def settings(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+    def variants(self) -> list["ModelEntry"]:
+        """One for each value under `sweep`, with the other settings as they are."""
+        fixed = {key: value for key, value in self.given.items() if key != "sweep"}
+        if both := sorted(self.sweep.keys() & fixed.keys()):
+            raise ValueError(f"{self.label} both sets `{both[0]}` and sweeps it; keep one of the two")
+        changes = {
+            str(SweepLabel(self.label, name, each if isinstance(each, str) else json.dumps(each, default=str))): {
+                name: each
+            }
+            for name, values in self.sweep.items()
+            for each in values
+        }
+        return [ModelEntry.model_validate(fixed | each | {"label": label}) for label, each in changes.items()] or [self]
 
 
 class Published(BaseModel):
@@ -118,7 +156,8 @@ class Grid(_Keys):
     history: Annotated[Several[History], Field(min_length=1)] = ["prior"]
     deadlines: Annotated[Several[DeadlineText], Field(min_length=1)] = ["all"]
     transfer: list[tuple[str, str]] = []
-    split_seed: Annotated[int, Field(ge=0, le=MOST_SEED)] = 0
+    transfer_removes: TransferRule = "stories"
+    split_seed: Annotated[Several[Annotated[int, Field(ge=0, le=MOST_SEED)]], Field(min_length=1)] = [0]
     decide: Decide = "threshold"
     device: Device = "auto"
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 1
@@ -126,6 +165,16 @@ class Grid(_Keys):
     augment: Augment | None = None
     search: Space | None = None
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 30
+
+    @field_validator("models")
+    @classmethod
+    def _with_variants(cls, entries: list[ModelEntry]) -> list[ModelEntry]:
+        return [variant for entry in entries for variant in entry.variants()]
+
+    @field_validator("split_seed")
+    @classmethod
+    def _each_once(cls, seeds: list[int]) -> list[int]:
+        return sorted(set(seeds))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -155,6 +204,11 @@ class Grid(_Keys):
 
     def decide_of(self, entry: ModelEntry) -> Decide:
         return entry.decide or self.decide
+
+    @cached_property
+    def pool(self) -> str:
+        """What its cells have as `split_seeds`."""
+        return pool_name(self.split_seed) if len(self.split_seed) > 1 else ""
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

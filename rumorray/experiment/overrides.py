@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from rumorray.errors import UserError, unknown
-from rumorray.experiment.job import Grid, Job, ModelEntry
+from rumorray.experiment.job import Grid, Job, ModelEntry, SweepLabel
 from rumorray.models.own_code import locate
 from rumorray.models.registry import find_spec
 
-_LIST_KEYS = ("splits", "history", "deadlines")
-_GRID_KEYS = (*_LIST_KEYS, "split_seed", "decide", "device", "seeds", "transfer", "augment", "trials")
+_LIST_KEYS = ("splits", "split_seed", "history", "deadlines")
+_GRID_KEYS = (*_LIST_KEYS, "decide", "device", "seeds", "transfer", "transfer_removes", "augment", "trials")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Overrides:
     """`datasets` and `models` narrow each grid to those named; a name that no grid has is added to all.
 
     A model goes by its label, or by its name where no model of the job has that label.
+    A sweep's variants also go by the label that they came from.
     """
 
     datasets: Sequence[str] | None = None
@@ -60,10 +62,10 @@ class Overrides:
     def _models(self, grid: Grid, job: Job) -> list[ModelEntry]:
         entries = list(grid.models)
         if self.models is not None:
-            labels = {entry.label for other in job.grids for entry in other.models}
+            labels = {label for other in job.grids for entry in other.models for label in _labels(entry)}
             known = labels | {entry.name for other in job.grids for entry in other.models}
             names = dict.fromkeys(map(locate, self.models))
-            entries = [entry for entry in entries if entry.label in names or entry.name in names.keys() - labels]
+            entries = [each for each in entries if names.keys() & _labels(each) or each.name in names.keys() - labels]
             entries += [ModelEntry.model_validate(name) for name in names if name not in known]
         added = (ModelEntry.model_validate(name) for name in dict.fromkeys(map(locate, self.add_models)))
         return entries + [entry for entry in added if entry not in entries]
@@ -78,7 +80,7 @@ class Overrides:
     def _check_keys(self, entries: list[ModelEntry]) -> None:
         known = {*_GRID_KEYS}
         for entry in entries if self.settings else ():
-            known |= {key for name in _setting_names(entry) for key in (name, f"{entry.label}.{name}")}
+            known |= {key for name in _setting_names(entry) for key in _keys(entry, name)}
         for key in self.settings.keys() - known:
             raise unknown("setting", key, (name for name in known if ("." in name) == ("." in key)))
 
@@ -86,10 +88,21 @@ class Overrides:
         chosen = {
             name: self.settings[key]
             for name in (_setting_names(entry) if self.settings else ())
-            for key in (name, f"{entry.label}.{name}")
+            for key in _keys(entry, name)
             if key in self.settings
         }
+        if clash := chosen.keys() & {SweepLabel.parse(entry.label).setting, *chain(*entry.per_fold.values())}:
+            raise UserError(f"`{min(clash)}` cannot be set for {entry.label}, since it is swept or tuned there.")
         return entry.given | chosen
+
+
+def _labels(entry: ModelEntry) -> list[str]:
+    return [SweepLabel.parse(entry.label).model, entry.label]
+
+
+def _keys(entry: ModelEntry, setting: str) -> list[str]:
+    """Those that set it, the most particular last."""
+    return [setting, *(f"{label}.{setting}" for label in _labels(entry))]
 
 
 def _setting_names(entry: ModelEntry) -> list[str]:

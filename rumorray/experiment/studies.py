@@ -1,6 +1,6 @@
-"""From a job to its studies: one search for each model, dataset, split and history.
+"""From a job to its studies: one search for each model, dataset, split, fold and history.
 
-None is shared between datasets or splits, since one's dev threads may be another's test threads.
+None is shared between datasets, splits, draws or folds, since one's dev threads may be another's test threads.
 """
 
 import logging
@@ -11,10 +11,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from rumorray.choices import CROSS_VALIDATIONS
+from rumorray.data.splits import fold_count
 from rumorray.errors import UserError, unknown
 from rumorray.experiment.fits import Setup, key_of
-from rumorray.experiment.folds import drawn
+from rumorray.experiment.folds import draw, drawn
 from rumorray.experiment.grid import Request, requests_of
 from rumorray.experiment.job import Bounds, Grid, Job, ModelEntry, Space
 from rumorray.experiment.trials import Point, Trial, TrialStore
@@ -34,12 +34,23 @@ class Study:
     request: Request  # with the settings that the job would run untuned
     space: Space
     home: Location
+    fold: int = 0
 
     @property
     def title(self) -> str:
         cell = self.request.cell
         datasets = " to ".join(dict.fromkeys([cell.dataset, cell.test_dataset]))
-        return f"{cell.model} on {datasets} ({cell.split}, {cell.history})"
+        seed = f", split seed {cell.split_seed}" * bool(cell.split_seeds)
+        fold = f", fold {self.fold + 1}" * (self.folds > 1 and not self.request.not_applicable)
+        return f"{cell.model} on {datasets} ({cell.split}{seed}{fold}, {cell.history})"
+
+    @property
+    def folds(self) -> int:
+        return fold_count(self.request.setup.data.train, self.request.cell.split)
+
+    @property
+    def fold_name(self) -> str:
+        return draw(self.setup.data, self.home).fold_names[self.fold]
 
     @property
     def seeds(self) -> int:
@@ -54,9 +65,10 @@ class Study:
     @cached_property
     def store(self) -> TrialStore:
         space = {name: dict(values) if isinstance(values, Bounds) else values for name, values in self.space.items()}
+        search = space, self.seeds, self.setup.data.test.metric, *[self.fold] * (self.folds > 1)
         old, new = (
-            TrialStore(self.home / "trials" / key_of(version, space, self.seeds, self.setup.data.test.metric))
-            for version in (old_version(self.setup, self.setup.implementation), self.setup.version)
+            TrialStore(self.home / "trials" / key_of(version, *search))
+            for version in (old_version(self.setup, self.setup.implementation, self.home), self.setup.version)
         )
         return old if old.folder.files(".parquet") else new
 
@@ -107,14 +119,15 @@ def studies_of(job: Job, home: Location) -> list[Study]:
     wanted = [(grid, entry, _space(grid, entry)) for grid in job.grids for entry in grid.models]
     studies, reasons = [], []
     for grid, entry, space in wanted:
-        if not space:
-            reasons.append(f"{entry.label} has nothing to search; give it `search:`")
+        if entry.per_fold or not space:
+            why = "is tuned already" if entry.per_fold else "has nothing to search; give it `search:`"
+            reasons.append(f"{entry.label} {why}")
             continue
         for study in _studies(job.name, grid, entry, space, home):
-            if obstacle := _obstacle(study.request):
+            if obstacle := study.request.not_applicable or study.request.unavailable:
                 reasons.append(f"{study.title}: {obstacle}")
             else:
-                studies.append(study)
+                studies += [replace(study, fold=number) for number in range(study.folds)]
     if not studies:
         raise UserError(f"Nothing in the job can be tuned. {'. '.join(reasons)}.")
     for reason in reasons:
@@ -133,12 +146,6 @@ def _studies(job: str, grid: Grid, entry: ModelEntry, space: Space, home: Locati
         else:
             narrowed |= {"datasets": [], "transfer": [(cell.dataset, cell.test_dataset)]}
         yield Study(grid.model_copy(update=narrowed), request, space, home)
-
-
-def _obstacle(request: Request) -> str | None:
-    if request.cell.split in CROSS_VALIDATIONS:
-        return "under `event-cv` each fold's dev threads are another's test threads; use the `event` split"
-    return request.not_applicable or request.unavailable
 
 
 def _space(grid: Grid, entry: ModelEntry) -> Space:

@@ -13,8 +13,10 @@ from typing import Any
 
 from rumorray.data.dataset import DatasetInfo
 from rumorray.experiment.fits import Cell, Score, Setup, as_json, key_of, short_name, source_of
+from rumorray.experiment.folds import DataChoice, draw
 from rumorray.models import own_code
 from rumorray.models.fingerprint import syntax_hash
+from rumorray.storage import Location
 from rumorray.store.results import Store
 from rumorray.store.schema import CELL, RESULTS
 
@@ -37,13 +39,15 @@ def old_fingerprint(implementation: str, fingerprint: str) -> str | None:
     return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()[:16]
 
 
-def old_version(setup: Setup, implementation: str) -> str | None:
+def old_version(setup: Setup, implementation: str, home: Location) -> str | None:
     """The `version` that format 1 gave the same computation, if it had one.
 
     It never chose a threshold, but for two labels the stacked models moved their probabilities to stand for one.
     """
     data, shifted = setup.data, setup.task.is_binary and setup.implementation.startswith(_STACKED)
-    if setup.decide == "threshold" or shifted or data.train.positive != data.test.positive:
+    if setup.decide == "threshold" or shifted or setup.per_fold or data.train.positive != data.test.positive:
+        return None
+    if trained_on_test_stories(data, home):
         return None
     with own_code.pinned(setup.code):
         fingerprint = old_fingerprint(setup.implementation, setup.fingerprint)
@@ -57,6 +61,11 @@ def old_version(setup: Setup, implementation: str) -> str | None:
     return key_of(digests, data.split, data.split_seed, setup.history, model)
 
 
+def trained_on_test_stories(data: DataChoice, home: Location) -> bool:
+    """Whether format 1, whose transfers removed only shared events, trained on threads that this choice leaves out."""
+    return data.is_transfer and draw(data, home) != draw(replace(data, transfer_removes="events"), home)
+
+
 def saw_final_counts(row: Mapping[str, Any], test: DatasetInfo) -> bool:
     """Format 1 left features such as the final number of reposts in threads that were cut at a deadline."""
     reads = row["implementation"].startswith((_STACKED, _TABULAR)) or source_of(row["implementation"]) is not None
@@ -68,7 +77,7 @@ def adopt(setups: Sequence[Setup], store: Store) -> None:
     listed = store.read(["result_key", "version", "implementation", "folds"], status=["ok"])
     old = listed.filter(listed["folds"].is_null())  # less those that have a copy already
     by_version = {
-        old_version(setup, implementation): setup
+        old_version(setup, implementation, store.home): setup
         for implementation in old["implementation"].unique().to_pylist()
         for setup in setups
         if short_name(implementation) == short_name(setup.implementation)
@@ -83,6 +92,8 @@ def _rekeyed(row: dict[str, Any], setup: Setup) -> dict[str, Any] | None:
         return None
     cell = Cell(*(row[name] for name in CELL))
     overrides = json.loads(cell.overrides) | ({"decide": "likeliest"} if row["positive"] else {})
+    if setup.data.is_transfer and setup.data.transfer_removes == "events":
+        overrides["transfer_removes"] = "events"
     cell = replace(cell, model_name=short_name(cell.model_name), overrides=as_json(overrides))
     is_whole = row["score_key"] == key_of(row["version"], row["seed"], cell.part, "all")
     score = Score(cell, setup, "all" if is_whole else cell.deadline, row["seed"])

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median_high
 from typing import Any
@@ -66,7 +66,8 @@ class FoldResult:
 def run_fold_of(fit: Fit, fold_number: int, context: Context) -> FoldResult:
     """Fit once on whole threads, and predict each part at each deadline. Of several workers, the first predicts."""
     fold, started = folds_of(fit.setup.data, context.home)[fold_number], time.perf_counter()
-    fitted = fit.setup.fitting(context).fit(fold.train, fold.dev)
+    setup = fit.setup.of_fold(fold_number)
+    fitted = setup.fitting(replace(context, inputs=setup.inputs)).fit(fold.train, fold.dev)
     details = provenance(context.device, torch.get_num_threads()) | {"train_threads": len(fold.train)}
     result = FoldResult({}, fitted.threshold, fitted.epochs, time.perf_counter() - started, details)
     for part, deadline in () if context.rank else {(score.cell.part, score.deadline) for score in fit.scores}:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from rumorray.append_only import AppendOnly
 from rumorray.errors import UserError
 from rumorray.storage import Location
-from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS
+from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS, with_defaults
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,4 @@ class Baselines:
             return None
         if (rows := self.table.read_file(files[-1], WITHOUT_LISTS)) is None:
             raise UserError(f"The baseline {files[-1]} is damaged. Accept a new one with `rumorray nightly --accept`.")
-        return rows
+        return with_defaults(rows)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rumorray.append_only import MOST_SMALL_FILES, AppendOnly
 from rumorray.data.arrays import group_codes
 from rumorray.storage import Location
-from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS
+from rumorray.store.schema import FORMAT_VERSION, RESULTS, WITHOUT_LISTS, with_defaults
 
 Row = Mapping[str, Any]
 
@@ -45,7 +45,7 @@ class Store:
         written = self.table.read(list(dict.fromkeys([*columns, *_IDENTITY, *among])), wanted)
         if written["replaces"].null_count < len(written):
             written = written.filter(pc.invert(pc.is_in(written["result_key"], written["replaces"].drop_null())))
-        return written.select(columns).take(_once(written, every_run))
+        return with_defaults(written.select(columns).take(_once(written, every_run)))
 
     def compact(self, most_small_files: int = MOST_SMALL_FILES) -> None:
         self.table.compact(lambda rows: rows.take(_once(rows, every_run=True)), most_small_files)

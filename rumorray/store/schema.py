@@ -18,6 +18,7 @@ CELL = [
     "model",
     "model_name",
     "overrides",
+    "split_seeds",  # empty unless the cell is one of several draws that are pooled
 ]
 
 _TEXT = pa.string()
@@ -65,8 +66,15 @@ RESULTS = pa.schema(
         "source": _TEXT,
         "replaces": _TEXT,
         "curves": _TEXT,
+        "first_folds": _TEXT,
     }
 )
 
 # The small columns. `curves` holds lists too, as JSON.
 WITHOUT_LISTS = [field.name for field in RESULTS if not pa.types.is_list(field.type) and field.name != "curves"]
+
+
+def with_defaults(rows: pa.Table) -> pa.Table:
+    """No column of a cell may be null, and older files lack `split_seeds`."""
+    place = rows.schema.get_field_index("split_seeds")
+    return rows if place < 0 else rows.set_column(place, "split_seeds", rows["split_seeds"].fill_null(""))

@@ -1,6 +1,7 @@
 """`tune`, on real Ray."""
 
 import json
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import rumorray
 from rumorray.cluster.runtime import connected
 from rumorray.data.splits import split
-from tests.helpers import command, ids, run_here, write_job
+from tests.helpers import command, ids, run_here, store_dataset, write_job
 
 pytestmark = pytest.mark.slow
 
@@ -97,3 +98,18 @@ def test_failed_trials_are_rows_and_cannot_win(tmp_path):
     assert outcomes["best"].to_dict() == {"none": True, "crash": False, "error": False}
     assert outcomes["error"]["error"] == "ValueError: no luck"
     assert "crashed" in outcomes["error"]["crash"]
+
+
+def test_each_folds_search_sees_none_of_its_test_threads(tmp_path, home, demo):
+    store_dataset(corpus := demo.where(demo.events < 3), "three")
+    keys = {"datasets": ["three"], "splits": ["event-loo"], "search": {"skill": [0.2, 0.9]}, "seeds": 1}
+    trials = rumorray.tune(write_job(tmp_path, models=["cheat.py:Cheat"], **keys))
+    assert trials[trials["best"]][["fold", "settings"]].to_numpy().tolist() == [
+        [n, '{"skill": 0.9}'] for n in (1, 2, 3)
+    ]
+    # The searches run in turn, and each trial notes its train threads once and its dev threads twice.
+    seen = iter(noted(home, "seen"))
+    for fold in split(corpus, "event-loo"):
+        assert set(islice(seen, 2 * (len(fold.train) + 2 * len(fold.dev)))) == {*ids(fold.train), *ids(fold.dev)}
+    run_here("job-tuned.yaml")
+    assert rumorray.results()["test_threads"].item() == len(corpus)

@@ -46,9 +46,16 @@ def test_the_real_datasets_have_the_papers_sizes(real_data, name, sizes, events)
 def test_the_real_transfers_replace_107_and_42_rows(real_data):
     folds = [split(rumorray.load_corpus(name), "published")[0] for name in ("twitter15", "twitter16")]
     for source, target, replaced in ((*folds, 107), (*reversed(folds), 42)):
-        train = transfer(source, target).train
+        train = transfer(source, target, removes="events").train
         assert len(train) == len(source.train)
         assert len(set(ids(source.train)) - set(ids(train))) == replaced
+
+
+def test_the_real_transfer_leaves_out_the_ottawa_shooting_under_its_other_names(real_data):
+    folds = [split(rumorray.load_corpus(name), "published")[0] for name in ("twitter15", "twitter16")]
+    for removes, left in (("events", {"CIKM_70", "CIKM_72"}), ("stories", set())):
+        train = transfer(*folds, removes=removes).train
+        assert (len(train), {"CIKM_70", "CIKM_72"} & set(train.source_column("event").to_pylist())) == (1004, left)
 
 
 def test_labels_of_a_withheld_part_do_not_count_as_content():

@@ -1,16 +1,19 @@
 import pyarrow.parquet as pq
 import pytest
 
+import rumorray
 from rumorray import UserError
+from rumorray.evaluation.fitting import Fitting
 from rumorray.experiment.folds import folds_of
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import Bounds, load_job
+from rumorray.experiment.overrides import Overrides
 from rumorray.experiment.studies import studies_of
 from rumorray.experiment.trials import Trial, is_poor, winner
 from rumorray.experiment.winners import job_text
 from rumorray.storage import VERSION_KEY
 from tests.evaluation.test_rules import with_published_split
-from tests.helpers import store_dataset, write_job
+from tests.helpers import ids, run_here, store_dataset, write_job
 
 
 def studies(tmp_path, home, **keys):
@@ -41,7 +44,7 @@ def test_the_space_is_the_models_own_or_the_grids_or_the_declared_one_less_what_
         ({"search": {"dropout": {"low": 0, "high": 2}}}, "dropout = 2"),
         ({"models": [{"name": "meantext", "epochs": 1, "search": {"epochs": [2]}}]}, "both sets `epochs`"),
         ({"models": ["majority"]}, "nothing to search"),
-        ({"splits": ["event-cv"]}, "another's test threads"),
+        ({"models": [{"name": "meantext", "per_fold": {"fold-1": {"epochs": 1}}}]}, "is tuned already"),
     ],
 )
 def test_what_cannot_be_tuned_says_why(tmp_path, home, keys, message):
@@ -109,3 +112,38 @@ def test_the_winning_job_runs_each_cell_with_its_own_winner(tmp_path, home):
     cells = [request.cell for request in requests_of(load_job(file), home)]
     assert [(cell.split, cell.overrides) for cell in cells] == [("event", '{"epochs": 1}'), ("mixed", '{"epochs": 2}')]
     assert {(cell.model, cell.deadline, cell.split_seed) for cell in cells} == {("meantext-tuned", "10%", 4)}
+
+
+def tuned_job(tmp_path, found):
+    """In which the first search's winner has one hidden unit, the second's two, and so on."""
+    winners = [(study, trial(0.5, hidden_size=size)) for size, study in enumerate(found, start=1)]
+    (file := tmp_path / "tuned.yaml").write_text(job_text(winners, tmp_path))
+    return file
+
+
+@pytest.mark.parametrize(("keys", "searches"), [({"splits": ["mixed-cv"]}, 5), ({"split_seed": [0, 1]}, 2)])
+def test_each_fold_and_draw_has_its_own_search_and_runs_with_its_own_winner(
+    tmp_path, home, monkeypatch, keys, searches
+):
+    found = studies(tmp_path, home, models=[{"name": "meantext", "epochs": 1}], seeds=1, **keys)
+    assert len({study.store for study in found}) == len(found) == searches
+    assert job_text([(study, trial(0.5, hidden_size=1)) for study in found[1:]], tmp_path) is None
+
+    sizes, fit = {}, Fitting.fit
+
+    def noting(self, train, dev):
+        sizes[tuple(ids(train))] = self.new_model().settings.hidden_size
+        return fit(self, train, dev)
+
+    monkeypatch.setattr(Fitting, "fit", noting)
+    run_here(file := tuned_job(tmp_path, found))
+    trained = (folds_of(study.setup.data, home)[study.fold].train for study in found)
+    assert [sizes[tuple(ids(train))] for train in trained] == list(range(1, searches + 1))
+    assert rumorray.results(file)[["model", "stale"]].to_numpy().tolist() == [["meantext-tuned", False]]
+
+
+@pytest.mark.parametrize("change", [{"split_seed": 1}, {"splits": "event-cv"}])
+def test_settings_that_were_tuned_by_fold_are_refused_for_other_folds(tmp_path, home, change):
+    job = load_job(tuned_job(tmp_path, studies(tmp_path, home, splits=["mixed-cv"])))
+    with pytest.raises(UserError, match="was tuned for other folds"):
+        requests_of(Overrides(settings=change).applied_to(job), home)

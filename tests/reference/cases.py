@@ -81,7 +81,9 @@ _ONCE = {"history": "prior", "deadlines": "all"}
 CASES = {
     **{name: partial(_job, name) for name in MODELS},
     **{f"{kind} split": partial(_job, "roottext", splits=kind, **_ONCE) for kind in ("mixed", "event-cv", "time")},
-    "transfer": partial(_job, "roottext", datasets=[], transfer=[["other", "binary"]], **_ONCE),
+    "transfer": partial(
+        _job, "roottext", datasets=[], transfer=[["other", "binary"]], transfer_removes="events", **_ONCE
+    ),
     "augment": partial(_job, "roottext", augment={"datasets": ["other"], "engine": "none"}, **_ONCE),
     "cached vectors": _vectors,
     "audit": _audit,
