@@ -39,7 +39,7 @@ def against_baseline(
     """From rows a seed, a row for each cell of either. `unchecked` says why a baseline's cell could not be held to."""
     outcomes = [{key: outcome for outcome in side for key in outcome.keys} for side in (now, before)]
     rows = [_compare(*pair, outcomes) for pair in _matched(tonight, baseline)]
-    cells = pd.DataFrame(rows, columns=_COLUMNS).fillna({"unchecked": "", "changed": "", "seeds": 0})
+    cells = pd.DataFrame([{"unchecked": "", "changed": "", "seeds": 0} | row for row in rows], columns=_COLUMNS)
     level = FALSE_ALARMS_A_NIGHT / max(cells["score_p"].count() + cells["speed_p"].count(), 1)
     drop = cells["baseline"] - cells["tonight"]
     worse = (cells["score_p"] < level) & (drop >= LEAST_DROP)

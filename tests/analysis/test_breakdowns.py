@@ -44,4 +44,6 @@ def test_each_fold_stores_its_loss_and_dev_score_by_epoch(tmp_path, home):
     without, curves = Store(home).read(["model", "curves"]).sort_by("model")["curves"].to_pylist()
     assert without is None
     assert [[each["epoch"] for each in fold] for fold in json.loads(curves)] == [[1, 2]] * 5
-    assert all(each["loss"] > 0 and isinstance(each["dev_score"], float) for fold in json.loads(curves) for each in fold)
+    assert all(
+        each["loss"] > 0 and isinstance(each["dev_score"], float) for fold in json.loads(curves) for each in fold
+    )

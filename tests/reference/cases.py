@@ -18,7 +18,7 @@ import rumorray
 from rumorray.analysis.audit import cache as audit_cache
 from rumorray.data.demo import build_demo
 from rumorray.data.schema import with_columns
-from rumorray.models.best import frozen
+from rumorray.models.encoder import frozen
 from rumorray.models.encoder.backbone import Backbone
 from rumorray.models.encoder.pretrained import obtain
 from rumorray.models.registry import MODELS, find_spec

@@ -34,7 +34,9 @@ def _as_published(fold: Fold) -> Corpus:
         field.name for field in fold.train.posts.schema if all(field in each.posts.schema for each in parts.values())
     ]
     tables = [
-        with_columns(part.posts.select(shared), split=pa.array(np.full(len(part.posts), name), mask=~part.is_kind(SOURCE)))
+        with_columns(
+            part.posts.select(shared), split=pa.array(np.full(len(part.posts), name), mask=~part.is_kind(SOURCE))
+        )
         for name, part in parts.items()
     ]
     return replace(fold.train, posts=pa.concat_tables(tables).combine_chunks())
