@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 
@@ -41,9 +42,9 @@ def test_too_few_events_still_allow_a_test_over_seeds_and_posts(home):
 def test_each_fold_stores_its_loss_and_dev_score_by_epoch(tmp_path, home):
     model = {"name": "bigcn", "epochs": 2, "hidden_size": 4}
     run_here(write_job(tmp_path, models=[model, "majority"], splits=["mixed-cv"]))
-    without, curves = Store(home).read(["model", "curves"]).sort_by("model")["curves"].to_pylist()
+    curves, without = Store(home).read(["model", "curves"]).sort_by("model")["curves"].to_pylist()
     assert without is None
     assert [[each["epoch"] for each in fold] for fold in json.loads(curves)] == [[1, 2]] * 5
-    assert all(
-        each["loss"] > 0 and isinstance(each["dev_score"], float) for fold in json.loads(curves) for each in fold
-    )
+    # After two short epochs it still guesses among four labels. BiGCN goes by minus the dev loss.
+    for *_, last in json.loads(curves):
+        assert (last["loss"], last["dev_score"]) == pytest.approx((math.log(4), -math.log(4)), abs=0.1)
