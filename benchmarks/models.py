@@ -20,11 +20,12 @@ from rumorray.models.registry import MODELS, find_spec, model_class
 from rumorray.storage import home
 from rumorray.training import loop
 from tests.tiny_encoders import tiny_encoder
+from tests.tiny_language_models import tiny_language_model
 
 STEPS, SCORED = 50, 256
 # The others differ from one of these in a constant.
 DISTINCT = (
-    *("meantext", "meantext-psa-sum", "td-rvnn", "bigcn", "glan", "sman", "forest-both"),
+    *("meantext", "meantext-psa-sum", "td-rvnn", "bigcn", "ebgcn", "ragcl", "glan", "sman", "forest-both"),
     *("bert-tabular", "rumor-best", "claim-best"),
 )
 
@@ -36,7 +37,7 @@ def cost(name, dataset):
     info, spec, started = rumorray.fetch_dataset(dataset), find_spec(name), time.process_time()
     if spec.needs - info.fields:
         return "n/a"
-    small = {"epochs": 1, "encoder": tiny_encoder("bert")}
+    small = {"epochs": 1, "encoder": tiny_encoder("bert"), "language_model": tiny_language_model("t5")}
     settings = spec.resolve("", {key: value for key, value in small.items() if hasattr(spec.settings, key)}, name)
     threads = rumorray.load_corpus(dataset)
     scored = threads.take(np.arange(SCORED))
@@ -63,6 +64,7 @@ def main(inputs=None, models=None):
 
     names = models.split(",") if models else list(MODELS)
     tiny_encoder("bert")
+    tiny_language_model("t5")
     for name in names:
         model_class(find_spec(name).implementation)
     for datasets in [inputs.split(",")] if inputs else (corpora.SIZES, corpora.SHAPES):

@@ -99,7 +99,7 @@ class ModelContract:
         trained = self._usual()
         trained.save(tmp_path)
         files = [file for file in tmp_path.rglob("*") if file.is_file()]
-        assert {file.suffix for file in files} <= {".json", ".safetensors", ".txt", ".model"}
+        assert {file.suffix for file in files} <= {".json", ".safetensors", ".txt", ".model", ".jinja"}
         loaded = type(trained)(trained.settings, trained.task)
         loaded.load(tmp_path)
         self._assert_close(_predict(loaded, self._test()), _predict(trained, self._test()))

@@ -17,6 +17,7 @@ from rumorray.storage import Location
 from rumorray.training.stand_in import DEVICE, stand_in
 from tests.models.test_tabular import with_claim_features
 from tests.tiny_encoders import tiny_encoder
+from tests.tiny_language_models import tiny_language_model
 
 NAMES = [name for name in MODELS if find_spec(name).resources.gpus]
 # Few steps, so that rounding does not grow, and large ones, so that they show. A GPU would draw other dropout.
@@ -51,6 +52,8 @@ def fitted(name, device, folder, **others):
     if hasattr(spec.settings, "encoder"):
         architecture = name if name in ("roberta", "distilbert", "xlnet") else "bert"
         chosen["encoder"] = steady_encoder(architecture, folder / "encoder")
+    if hasattr(spec.settings, "language_model"):
+        chosen["language_model"] = tiny_language_model("t5")
     settings = spec.resolve("", chosen, name)
     model = model_class(spec.implementation)(settings, Task(fold().train.labels))
     inputs = settings.inputs(describe(fold().train, "demo"), home)

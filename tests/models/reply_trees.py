@@ -76,6 +76,18 @@ def assert_equals_dense_network(name, dense_class, corpus, training, **settings)
         torch.testing.assert_close(*(logits_and_gradients(each, batch) for each in (fast, dense)), rtol=1e-4, atol=1e-5)
 
 
+def assert_same_step(fast, dense, threads):
+    """Two models give the same loss and gradients from the same draws, and their batch norms learn the same."""
+
+    def step(model):
+        torch.manual_seed(0)
+        loss = model.loss(model.encode(threads)(np.arange(len(threads))), torch.tensor(threads.targets))
+        slopes = torch.autograd.grad(loss, list(model.network.parameters()), materialize_grads=True)
+        return loss, slopes, dict(model.network.named_buffers())
+
+    torch.testing.assert_close(step(fast), step(dense), rtol=1e-3, atol=1e-4)
+
+
 class TreeContract(ModelContract):
     def trained_on(self, corpus):
         model = new_model(self.model, corpus.labels, **self.settings | {"epochs": 1})

@@ -6,14 +6,21 @@ from torch.nn import functional as F
 
 
 def plain(layer, inputs):
-    """A linear layer, a dropout, or a sequence of such."""
+    """A linear layer, a batch norm, a dropout, or a sequence of such."""
     if isinstance(layer, nn.Sequential):
         for each in layer:
             inputs = plain(each, inputs)
         return inputs
     if isinstance(layer, nn.Linear):
         return F.linear(inputs, layer.weight, layer.bias)
+    if isinstance(layer, nn.BatchNorm1d):
+        return normalised(layer, inputs)
     return F.dropout(inputs, layer.p, layer.training) if isinstance(layer, nn.Dropout) else layer(inputs)
+
+
+def normalised(layer, inputs):
+    statistics = layer.running_mean, layer.running_var
+    return F.batch_norm(inputs, *statistics, layer.weight, layer.bias, layer.training and len(inputs) > 1)
 
 
 def convolved(cnn, vectors, texts):

@@ -1,6 +1,6 @@
 """Reference numbers on `demo`, each beside the revision that declares them.
 
-After raising a revision: `python -m tests.reference.cases`. It records no new numbers under an old revision.
+After raising a revision: `python -m tests.reference.cases [CASE...]`. It records no new numbers under an old revision.
 """
 
 import json
@@ -25,12 +25,13 @@ from rumorray.models.registry import MODELS, find_spec
 from rumorray.storage import home
 from rumorray.store.results import Store
 from tests.helpers import run_here, store_dataset, write_job
+from tests.tiny_language_models import tiny_language_model
 
 FILE = Path(__file__).with_name("numbers.json")
 TOLERANCE = 2e-3  # for rounding, which differs between processors
 # Few steps, so that rounding does not grow, and large ones, so that they show.
 _SETTINGS = {"epochs": 1, "learning_rate": 0.01, "batch_size": 64, "vector_size": 8, "filters": 4, "trees": 5}
-_SETTINGS |= {"precision": "float32", "missing_features": "zero"}
+_SETTINGS |= {"precision": "float32", "missing_features": "zero", "shots": 1, "most_characters": 20}
 
 
 def _encoder(folder):
@@ -51,7 +52,7 @@ def _store_datasets():
 
 def _job(name, folder, **keys):
     _store_datasets()
-    settings = _SETTINGS | {"encoder": _encoder(folder)}
+    settings = _SETTINGS | {"encoder": _encoder(folder), "language_model": tiny_language_model("t5")}
     model = {key: value for key, value in settings.items() if hasattr(find_spec(name).settings, key)} | {"name": name}
     usual = {"datasets": ["binary"], "history": ["prior", "batch"], "deadlines": ["50%", "60min", "all"]}
     run_here(write_job(folder, models=[model], **usual | keys))
@@ -96,10 +97,10 @@ def agree(numbers, others):
 
 if __name__ == "__main__":
     recorded, refused = json.loads(FILE.read_text()), []
-    for name, case in CASES.items():
+    for name in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["RUMORRAY_HOME"] = scratch
-            revision, numbers = case(Path(scratch))
+            revision, numbers = CASES[name](Path(scratch))
         if name not in recorded or recorded[name][0] != revision:
             recorded[name] = revision, [round(float(number), 4) for number in numbers]
         elif not agree(numbers, recorded[name][1]):

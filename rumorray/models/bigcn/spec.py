@@ -5,7 +5,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from rumorray.models.spec import ModelSpec, Range, Resources, Settings, Share
 
 
-class BigcnSettings(Settings):
+class BidirectionalSettings(Settings):
+    """Those that EBGCN shares."""
+
     epochs: PositiveInt = 200  # at most
     min_epochs: PositiveInt = 20  # dev loss on new events is lowest before the network has learned anything
     patience: PositiveInt = 10  # epochs without a better dev loss
@@ -13,11 +15,14 @@ class BigcnSettings(Settings):
     learning_rate: PositiveFloat = 5e-4
     bottom_up_rate_factor: PositiveFloat = 0.2
     weight_decay: NonNegativeFloat = 1e-4
-    dropout: Share = 0.5
     edge_dropout: Share = 0.2
     vocabulary_size: PositiveInt = 5000
     hidden_size: PositiveInt = 64
     output_size: PositiveInt = 64
+
+
+class BigcnSettings(BidirectionalSettings):
+    dropout: Share = 0.5
 
 
 BIGCN = ModelSpec(

@@ -1,0 +1,1 @@
+"""EBGCN: BiGCN with learned edge weights (Wei and others, 2021)."""

@@ -1,0 +1,1 @@
+"""An instruction-tuned language model, asked about each post and never trained."""
