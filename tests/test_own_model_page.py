@@ -4,14 +4,21 @@ import inspect
 import re
 import runpy
 import shlex
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 
 import rumorray
+from rumorray.data.dataset import describe
+from rumorray.models.registry import find_spec, model_class
+from rumorray.storage import home
 from rumorray.testing import ModelContract
 from rumorray.training.batches import ThreadBatcher, Vocabularies
 from tests.helpers import command
+from tests.tiny_encoders import tiny_encoder
 
 PAGE = (Path(__file__).parents[1] / "docs" / "own-model.md").read_text()
 FILES = dict(re.findall(r"as `(\w+\.py)`[^\n]*\n\n```python\n(.*?)```", PAGE, re.DOTALL))
@@ -29,20 +36,35 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def suites(folder):
-    return runpy.run_path(folder / "test_mine.py")
+    class TestAcross(ModelContract):
+        model, settings = "across.py:Across", {"encoder": tiny_encoder("bert")}
+        least_accuracy = 0.3  # from an encoder of random weights
+
+    return runpy.run_path(folder / "test_mine.py") | {"TestAcross": TestAcross}
 
 
-@pytest.mark.parametrize(("file", "limit"), [("words.py", 30), ("graph.py", 60)])
+@pytest.mark.parametrize(("file", "limit"), [("words.py", 30), ("graph.py", 60), ("across.py", 50)])
 def test_the_examples_are_short(file, limit):
     assert len(FILES[file].splitlines()) < limit
 
 
 @pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("suite", ["TestWords", "TestGraph"])
+@pytest.mark.parametrize("suite", ["TestWords", "TestGraph", "TestAcross"])
 def test_the_examples_meet_the_contract(folder, suites, suite, check, request, monkeypatch):
     monkeypatch.chdir(folder)
     test = getattr(suites[suite](), check)
     test(*map(request.getfixturevalue, inspect.signature(test).parameters))
+
+
+def test_a_fit_is_the_same_whether_or_not_the_cache_had_its_vectors(folder, demo):
+    threads = demo.where(demo.events < 4)
+    chosen = find_spec(name := f"{folder}/across.py:Across").resolve("", {"encoder": tiny_encoder("bert")}, name)
+    context = rumorray.Context(inputs=chosen.inputs(describe(threads, "demo"), home()), epochs=1)
+    cold, warm = (model_class(name)(chosen, rumorray.Task(threads.labels)) for _ in range(2))
+    cold.fit(threads, threads, context)
+    with patch("rumorray.models.encoder.network.Encoder.embed", side_effect=AssertionError("The encoder ran")):
+        warm.fit(replace(threads), threads, context)
+    np.testing.assert_array_equal(cold.predict_proba(threads), warm.predict_proba(threads))
 
 
 def test_the_page_lists_every_attribute_of_a_batch(demo):

@@ -1,10 +1,12 @@
-"""Batches of threads for graph models: each post's text, word counts, parent, delay and user."""
+"""Batches of threads for graph models: each post's text, word counts, vector, parent, delay and user."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
@@ -13,6 +15,7 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.schema import REPOST
 from rumorray.data.text import Vocabulary, post_terms
 from rumorray.data.users import authors, recurring_users
+from rumorray.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,8 @@ class Vocabularies:
 class ThreadBatcher:
     """From thread numbers to their batch. Give it `threads.conversation` to leave reposts out."""
 
-    def __init__(self, threads: Corpus, known: Vocabularies) -> None:
-        self.threads, self.known = threads, known
+    def __init__(self, threads: Corpus, known: Vocabularies, embed: Callable[[pa.Array], Floats] | None = None) -> None:
+        self.threads, self.known, self.embed = threads, known, embed
 
     def __call__(self, rows: Ints) -> "ThreadBatch":
         return ThreadBatch(self, rows)
@@ -47,6 +50,15 @@ class ThreadBatcher:
     def users(self) -> Ints:
         return authors(self.threads, self.known.users) + 1
 
+    @cached_property
+    def vectors(self) -> tuple[Floats, Ints]:
+        """One for each distinct text, and each post's row among them."""
+        if self.embed is None:
+            raise UserError("A batch has vectors only with an encoder. Make the model a subclass of VectorModel.")
+        texts = self.threads.column("text").fill_null("").dictionary_encode()
+        has_text = pc.not_equal(texts.dictionary, "").to_numpy(zero_copy_only=False)
+        return self.embed(texts.dictionary) * has_text[:, None], texts.indices.to_numpy()
+
 
 class ThreadBatch:
     """Some threads as one graph. Posts are numbered from 0, thread after thread, each thread's source first.
@@ -55,7 +67,7 @@ class ThreadBatch:
     """
 
     def __init__(self, batcher: ThreadBatcher, rows: Ints) -> None:
-        self._batcher, self._all = batcher, batcher.threads
+        self._batcher, self._all, self._rows = batcher, batcher.threads, rows
         self.sizes: Ints = self._all.sizes[rows]
         self.sources: Ints = offsets_of(self.sizes)[:-1]
         self._posts = ranges(self._all.starts[rows], self.sizes)
@@ -88,6 +100,17 @@ class ThreadBatch:
     def counts(self) -> sparse.csr_array:
         """Posts by known words."""
         return self._batcher.counts[self._posts]
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """The encoder's vector of each post, or zeros for one without text."""
+        distinct, row_of = self._batcher.vectors
+        return distinct[row_of[self._posts]]
+
+    @cached_property
+    def events(self) -> Ints:
+        """Each thread's event, numbered from 0 within the batcher's threads. A thread without one has its own."""
+        return self._all.events[self._rows]
 
     @cached_property
     def minutes(self) -> Floats:

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 from hypothesis import given
 
+from rumorray import UserError
 from rumorray.data.deadlines import Deadline
 from rumorray.training.batches import ThreadBatcher, Vocabularies
 from tests.helpers import MINUTE, corpora, corpus_of
@@ -32,6 +34,24 @@ def test_a_batch_numbers_its_posts_in_the_order_asked_for():
     assert batch.is_repost.tolist() == [False, False, False, True, False]
     np.testing.assert_array_equal(batch.minutes, [0, np.nan, 0, 1, 90])
     np.testing.assert_allclose(batch.means @ np.arange(5), [0.5, 3], rtol=1e-6)
+
+
+def test_a_batch_has_each_posts_vector():
+    def lengths(texts):
+        return np.array([[len(text), 1] for text in texts.to_pylist()], np.float32)
+
+    batch = ThreadBatcher(THREADS, KNOWN, lengths)(np.array([1, 0]))
+    assert batch.vectors.tolist() == [[1, 1], [0, 0], [5, 1], [1, 1], [3, 1]]
+    with pytest.raises(UserError, match="VectorModel"):
+        _ = ThreadBatcher(THREADS, KNOWN)(np.array([0])).vectors
+
+
+def test_an_event_has_one_number_in_every_batch():
+    threads = corpus_of(
+        *({"id": str(place), "event": event} for place, event in enumerate(["x", "y", None, "x", None]))
+    )
+    batcher = ThreadBatcher(threads, KNOWN)
+    assert [batcher(np.array(rows)).events.tolist() for rows in ([1, 3], [4, 0, 2])] == [[1, 0], [3, 0, 2]]
 
 
 def test_a_batch_holds_nothing_after_the_deadline():
