@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ import pandas as pd
 from rumorray.choices import DateOrder, Decimal
 from rumorray.data.catalog import CATALOG, obtain
 from rumorray.data.dataset import DatasetInfo, current_version, dataset_file, read_corpus, save_dataset
+from rumorray.data.importing.appending import appended, layout_for
 from rumorray.data.importing.building import build_dataset
 from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.export import export_table
@@ -59,30 +61,47 @@ def import_dataset(
     infer_events: bool = True,
     skip_bad_rows: bool = False,
     replace: bool = False,
+    append: bool = False,
 ) -> Imported:
     """Store tables (files or frames), tweets, or a dataset's folder or archive under a name.
 
     `columns` maps our names to the table's, as in `{"text": "tweet_text"}`. Each of `features` is a column's
     name, or `NAME:number` or `NAME:category` to fix its type. `labels` is a second file that gives labels by id.
     `each` gives a column's value for each table, as in `{"split": ["train", "test"]}`.
+    `append` adds to a stored dataset, where a known id takes the newer label. Of a queue it takes the verdicts.
     """
     if metric is not None:
         metrics.find(metric)
-    _check_name(name, replace)
+    if append and replace:
+        raise UserError("Pass either --append or --replace.")
+    _check_name(name, replace or append)
+    stored = current_version(home(), name) if append else None
     sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     spelling: dict[str, Any] = {"date_order": date_order, "decimal": decimal, "header": header, "encoding": encoding}
     layout = Layout(dict(columns or {}), _feature_types(features), sheet=sheet, **spelling)
     tables = list(zip(sources, _layouts(layout, each or {}, len(sources)), strict=True))
-    found = read_sources(tables, None if labels is None else Path(labels).expanduser(), folder, skip_bad_rows)
+    if append:
+        tables = [(source, layout_for(source, asked, stored.info if stored else None)) for source, asked in tables]
+    listed = None if labels is None else Path(labels).expanduser()
+    read = partial(read_sources, labels=listed, folder=folder, skip=skip_bad_rows)
+    if stored:
+        batches = ((source_name(each[0][0]), read(each)) for each in ([tables] if listed else [[t] for t in tables]))
+        found = appended(read_corpus(home(), stored.info), stored.info, batches)
+        infer_events = infer_events and "events" in stored.info.fields
+    else:
+        found = read(tables)
     positive = None if positive is None else str(positive)  # a frame's labels may be numbers or booleans
     subject = ", ".join(map(source_name, sources))
     corpus, info = build_dataset(found, name, subject, positive=positive, metric=metric, infer_events=infer_events)
-    _check_name(name, replace)  # again, since reading takes a while
-    if (before := current_version(home(), name)) and before.info != info:
+    _check_name(name, replace or append)  # again, since reading takes a while
+    before = current_version(home(), name)
+    if append and before != stored:
+        raise UserError(f"Dataset '{name}' changed meanwhile, so nothing was added. Run the command again.")
+    if replace and before and before.info != info:
         found.notes.append(replacement(before, corpus))
     save_dataset(home(), corpus, info)
     left_out = pd.DataFrame(found.left_out, columns=Reject._fields).drop(columns=[] if sources[1:] else ["file"])
-    return Imported(info, left_out, summarise(corpus, info, found, name_files=len(sources) > 1))
+    return Imported(info, left_out, summarise(corpus, info, found, name_files=len(sources) > 1, has_grown=bool(stored)))
 
 
 def export_dataset(name: str, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> pd.DataFrame:
@@ -111,7 +130,9 @@ def _check_name(name: str, replace: bool) -> None:
     if name.lower() in CATALOG:  # some file systems ignore case
         raise UserError(f"'{name}' is the name of a built-in dataset. Choose another, such as 'my-{name}'.")
     if dataset_file(home(), name).exists() and not replace:
-        raise UserError(f"A dataset named '{name}' is stored already. Choose another name, or pass --replace.")
+        raise UserError(
+            f"A dataset named '{name}' is stored already. Choose another name, or pass --append or --replace."
+        )
 
 
 def _feature_types(features: Sequence[str]) -> dict[str, FeatureType | None]:

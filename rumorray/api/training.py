@@ -12,19 +12,21 @@ from typing import Any
 
 import pandas as pd
 
-from rumorray.choices import SplitKind, check_choice, check_seed
+from rumorray.choices import MIXED_SPLITS, SplitKind, check_choice, check_seed
 from rumorray.data.catalog import obtain
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import read_corpus
 from rumorray.data.schema import feature_types
 from rumorray.data.splits import default_split
 from rumorray.detector import preflight
+from rumorray.detector.exposure import Exposure
 from rumorray.detector.familiarity import Familiarity
 from rumorray.detector.features import usual_features
-from rumorray.detector.folder import replacing_folder
-from rumorray.detector.held_out import held_out_scores
+from rumorray.detector.folder import replacing_folder, restore_previous
+from rumorray.detector.held_out import HeldOut, held_out_parts, held_out_scores
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.saved import SavedModel, pack_code
+from rumorray.detector.retraining import Incumbent, check_replacement
+from rumorray.detector.saved import SavedModel, pack_code, trusted_manifest
 from rumorray.errors import UserError
 from rumorray.evaluation.fitting import Fitter
 from rumorray.experiment.fits import Setup
@@ -57,13 +59,16 @@ def train(
     workers: int | None = None,
     gpu: bool | None = None,
     overwrite: bool = False,
+    force: bool = False,
 ) -> pd.DataFrame:
     """Train a model, save it in the folder `out`, and give its held-out scores with their 95% intervals.
 
     The model is by default `rumor-best` for a dataset with replies, and else `claim-best`.
-    With `refit`, and always after `event-cv`, the model that is saved is trained again on all labelled threads.
+    With `refit`, and always after a cross-validation, the model that is saved is trained again on all labelled threads.
     With `workers`, Ray Train shares each batch among that many processes.
     A large model takes a usable GPU, or one for each worker, unless `gpu` is false.
+    A model in `out` stays, and NotReplacedError is raised, if the new one is clearly worse on the same held-out posts,
+    cannot be compared with it, or has not been shown to beat guessing. `force` replaces it all the same.
     """
     check_choice("split", split, SplitKind)
     check_seed("seed", seed)
@@ -73,12 +78,14 @@ def train(
     spec, own_settings = find_spec(model), {key: value for key, value in (settings or {}).items() if key != "decide"}
     spec.resolve("", own_settings, model)  # a misspelt setting is reported before anything is downloaded
     device = device_of(gpu, spec.resources.gpus) if workers is None else "cpu"
-    with replacing_folder(Path(out).expanduser(), overwrite) as draft:
+    with replacing_folder(folder := Path(out).expanduser(), overwrite) as draft:
         saved_name, info = pack_code(model, draft), obtain(dataset, home())
         split = split or default_split(info)
         preflight.check_applies(model, spec, info, split)
         setup = _setup(dataset, {**(settings or {}), "name": model}, split, split_seed)
-        chosen, folds = spec.settings.model_validate(setup.settings), folds_of(setup.data, home())
+        chosen, corpus = spec.settings.model_validate(setup.settings), read_corpus(home(), info)
+        kept = incumbent.continued(corpus, info, split, split_seed) if (incumbent := Incumbent.find(folder)) else None
+        folds = kept or folds_of(setup.data, home())
         preflight.check_labels(folds[0].train)
         refit = refit or len(folds) > 1
         trainings = len(folds) + refit
@@ -89,9 +96,14 @@ def train(
             if workers is not None:
                 fitting = replace(fitting, fitter=cluster.enter_context(_on_workers(spec, workers, gpu)))
             fits = [fitting.fit(fold.train, fold.dev) for fold in folds]
-            scores, final = held_out_scores(fits, folds, info.metric), fits[0]
+            parts, final = held_out_parts(fits, folds), fits[0]
+            scores, held_out = held_out_scores(parts, setup.task, info.metric), HeldOut.pooled(list(parts.values()))
+            table = pd.DataFrame(
+                {"dataset": info.name, "split": split, "model": model, **dict(each)} for each in scores
+            )
+            check_replacement(folder, held_out, setup.task, info.metric, gpu, force=force, scores=table)
             if refit:
-                final = fitting.refit(read_corpus(home(), info), fits, reads_dev="dev" not in spec.ignores)
+                final = fitting.refit(corpus, fits, reads_dev="dev" not in spec.ignores)
         reads_features = spec.reads_features(chosen)
         manifest = Manifest(
             model=saved_name,
@@ -115,9 +127,17 @@ def train(
             | {"precision": final.model.precision, "workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
         )
         SavedModel(manifest, final.model, Familiarity.learn(final.train)).write(draft, final.train, device)
+        Exposure.of(corpus, folds[0], refit, held_out).write(draft)
     _report(manifest, out)
-    rows = ({"dataset": info.name, "split": split, "model": model, **dict(score)} for score in scores)
-    return pd.DataFrame(rows)
+    if incumbent:
+        log.info("`rumorray restore %s` brings the previous model back.", out)
+    return table
+
+
+def restore_model(path: str | Path) -> Manifest:
+    """Bring back the model that `train` last replaced there. The two change places, so doing it again undoes it."""
+    restore_previous(folder := Path(path).expanduser().resolve())
+    return trusted_manifest(folder, trust_code=True)  # which runs no code
 
 
 def _cpu_threads() -> int:
@@ -154,8 +174,10 @@ def _on_workers(spec: ModelSpec, workers: int, gpu: bool | None) -> Iterator[Fit
 def _report(manifest: Manifest, out: str | Path) -> None:
     if manifest.threshold is not None:
         log.info("A post is labelled '%s' from a probability of %.3f.", manifest.positive, manifest.threshold)
-    if manifest.split == "mixed":
-        log.warning("The `mixed` split tests on stories that training has seen, so new ones may score far lower.")
+    if manifest.split in MIXED_SPLITS:
+        log.warning(
+            "The `%s` split tests on stories that training has seen, so new ones may score far lower.", manifest.split
+        )
     sequel = (
         "The scores are of the fit before the refit."
         if manifest.refitted

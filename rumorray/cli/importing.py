@@ -47,6 +47,9 @@ def import_dataset(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace a stored dataset, which stays as a version.")
     ] = False,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add posts, or a queue's verdicts. A known id takes the newer label.")
+    ] = False,
 ) -> None:
     """Store your own posts as a dataset, and print what was found."""
     imported = rumorray.import_dataset(
@@ -67,6 +70,7 @@ def import_dataset(
         infer_events=infer_events,
         skip_bad_rows=skip_bad_rows,
         replace=replace,
+        append=append,
     )
     print(imported.summary)
 

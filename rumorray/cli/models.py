@@ -1,5 +1,6 @@
-"""`train`, `predict` and `score`."""
+"""`train`, `restore`, `predict` and `score`."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rumorray
-from rumorray.choices import Format, OutputFormat, SplitKind
+from rumorray.choices import Format, SplitKind
 from rumorray.cli import options
+from rumorray.detector.options import STORY_ENCODER, Order, PredictFormat
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 commands = typer.Typer()
 
@@ -43,32 +47,58 @@ def train(
     gpu: GpuOption = None,
     assignments: options.SetOption = None,
     overwrite: options.OverwriteOption = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a model although the new one is worse, or no better than guessing.")
+    ] = False,
     style: options.FormatOption = "table",
 ) -> None:
-    """Train one model, print its held-out scores, and save it for `predict`."""
-    scores = rumorray.train(
-        dataset,
-        model,
-        out=out,
-        seed=seed,
-        split=split,
-        split_seed=split_seed,
-        refit=refit,
-        settings=options.settings(assignments),
-        workers=workers,
-        gpu=gpu,
-        overwrite=overwrite,
-    )
+    """Train one model, print its held-out scores, and save it for `predict`. Exits 3 if a saved model stays."""
+    from rumorray.detector.retraining import NotReplacedError
+
+    try:
+        scores = rumorray.train(
+            dataset,
+            model,
+            out=out,
+            seed=seed,
+            split=split,
+            split_seed=split_seed,
+            refit=refit,
+            settings=options.settings(assignments),
+            workers=workers,
+            gpu=gpu,
+            overwrite=overwrite,
+            force=force,
+        )
+    except NotReplacedError as refusal:
+        _print_scores(refusal.scores, style)
+        log.error("%s", refusal)
+        raise typer.Exit(3) from None
     _print_scores(scores, style)
+
+
+@commands.command()
+def restore(model: Annotated[Path, typer.Argument(metavar="MODEL_DIR", help="A folder that `train` saved.")]) -> None:
+    """Bring back the model that `train` last replaced. Doing it again undoes it."""
+    from rumorray.api.training import restore_model
+
+    manifest = restore_model(model)
+    log.info(
+        "%s now holds %s, trained on %s threads of %s.",
+        model,
+        manifest.model,
+        f"{manifest.trained_threads:,}",
+        manifest.dataset.name,
+    )
 
 
 @commands.command()
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL_DIR", help="A folder that `train` saved.")],
     posts: Annotated[Path, typer.Argument(metavar="INPUT", help="A table of posts, or tweets as JSON.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the predictions.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="For the predictions, or an .xlsx or .html queue.")],
     style: Annotated[
-        OutputFormat | None,
+        PredictFormat | None,
         typer.Option("--format", help="How to write them.", show_default="by the suffix of --out"),
     ] = None,
     run_id: Annotated[str, typer.Option(help="For a CheckThat! submission.")] = "rumorray",
@@ -94,6 +124,28 @@ def predict(
     group_duplicates: Annotated[
         bool, typer.Option("--group-duplicates", help="One row for near-duplicate posts.", rich_help_panel=_QUEUE)
     ] = False,
+    per: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Fill the top evenly, as by lang.", rich_help_panel=_QUEUE)
+    ] = None,
+    order: Annotated[
+        Order, typer.Option(help="`uncertain` picks varied posts that are worth labelling.", rich_help_panel=_QUEUE)
+    ] = "priority",
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Give reasons, and similar labelled posts.", rich_help_panel=_QUEUE)
+    ] = False,
+    seen: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Note the queue there, and skip earlier ones' posts.", rich_help_panel=_QUEUE
+        ),
+    ] = None,
+    stories: Annotated[
+        bool, typer.Option("--stories", help="Mark one story told in several languages.", rich_help_panel=_QUEUE)
+    ] = False,
+    story_encoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For --stories.", show_default=STORY_ENCODER, rich_help_panel=_QUEUE),
+    ] = None,
     columns: options.ColumnOption = None,
     sheet: options.SheetOption = None,
     header: options.HeaderOption = True,
@@ -117,6 +169,12 @@ def predict(
         threshold=threshold,
         rank_by=options.names(rank_by) or (),
         group_duplicates=group_duplicates,
+        per=per,
+        order=order,
+        explain=explain,
+        seen=seen,
+        stories=stories,
+        story_encoder=story_encoder,
         sheet=sheet,
         header=header,
         encoding=encoding,
@@ -134,7 +192,9 @@ def predict(
 @commands.command()
 def score(
     gold: Annotated[Path, typer.Argument(help="A table with the true labels, or a CheckThat! gold file.")],
-    predictions: Annotated[Path, typer.Argument(help="What `predict` wrote, or a CheckThat! submission.")],
+    predictions: Annotated[
+        Path, typer.Argument(help="What `predict` wrote, even a queue, or a CheckThat! submission.")
+    ],
     positive: Annotated[
         str | None, typer.Option(help="The label to give F1 for.", show_default="1, of 0 and 1")
     ] = None,
@@ -160,14 +220,8 @@ def score(
 
 
 def _print_scores(scores: "pd.DataFrame", style: Format) -> None:
+    from rumorray.detector.score_tables import for_reading
     from rumorray.report.formats import render
-    from rumorray.report.scores import percent
 
-    if style not in ("csv", "json"):
-        scores = scores.assign(score=scores["score"].map(percent))
-        if "low" in scores:
-            scores["low"] = scores["low"].map(percent) + " to " + scores.pop("high").map(percent)
-        if "official" in scores:
-            scores["note"] = scores.pop("official").map({True: "official", False: ""})
-        scores = scores.loc[:, (scores != "").any()].rename(columns={"low": "95% interval"})
-    sys.stdout.write(render(scores, style))
+    tables = [scores] if style in ("csv", "json") else for_reading(scores)
+    sys.stdout.write("\n".join(render(table, style) for table in tables))

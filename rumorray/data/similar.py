@@ -46,7 +46,7 @@ def copies_and_stories(texts: Iterable[pa.Array], least_similarity: float = LEAS
     """Both groupings. Stories merge by their mean similarity, so that a few go-betweens do not chain unrelated ones."""
     copies, vectors = _duplicates(texts)
     vectors = vectors[_firsts(copies)]
-    vectors = _tf_idf(vectors)
+    vectors = tf_idf(vectors)
     left, right = _distinct_pairs([_sharing_a_word(vectors)], _sharing_two_keywords(vectors))
     stories: Ints = np.arange(vectors.shape[0])
     similarity = _dot(vectors, left, right)
@@ -66,7 +66,7 @@ def copies_and_stories(texts: Iterable[pa.Array], least_similarity: float = LEAS
 
 def _duplicates(texts: Iterable[pa.Array]) -> tuple[Ints, sparse.csr_array]:
     """Each text's group, and which words it holds. MinHash proposes pairs, and their words decide."""
-    words, wordless_texts = _word_sets(texts)
+    words, wordless_texts = word_sets(texts)
     pa.default_memory_pool().release_unused()
     sizes = np.diff(words.indptr)
     worded = np.flatnonzero(sizes)
@@ -97,7 +97,7 @@ def _duplicates(texts: Iterable[pa.Array]) -> tuple[Ints, sparse.csr_array]:
     return _components(len(sizes), *np.concatenate([*links, (left[alike], right[alike])], axis=1)), words
 
 
-def _word_sets(texts: Iterable[pa.Array]) -> tuple[sparse.csr_array, pa.Array]:
+def word_sets(texts: Iterable[pa.Array]) -> tuple[sparse.csr_array, pa.Array]:
     """Which words (columns) each text (row) holds, and the texts that have none."""
     chunks = (chunk.cast(STRING) for each in texts for chunk in getattr(each, "chunks", [each]))
     sizes, held, wordless, vocabularies = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [], []
@@ -134,7 +134,7 @@ def _occurrences(texts: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
     return sparse.csr_array(entries, shape=(len(texts), len(encoded.dictionary))), encoded.dictionary
 
 
-def _tf_idf(words: sparse.csr_array) -> sparse.csr_array:
+def tf_idf(words: sparse.csr_array) -> sparse.csr_array:
     """Rows of unit length, less the words that no other text has."""
     counts = _text_counts(words)
     rarity = np.log((1 + words.shape[0]) / (1 + counts)).astype(np.float32)

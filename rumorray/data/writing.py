@@ -22,10 +22,11 @@ SUFFIXES: dict[str, TableFormat] = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jso
 _OTHER_SUFFIXES: dict[str, TableFormat] = {".txt": "csv", "": "csv", ".ndjson": "jsonl"}
 
 
-def format_of(path: Path) -> TableFormat:
+def format_of(path: Path, further: Iterable[str] = ()) -> TableFormat:
+    """An error also offers the `further` suffixes, which the caller writes itself."""
     if style := (SUFFIXES | _OTHER_SUFFIXES).get(path.suffix.lower()):
         return style
-    raise UserError(f"Cannot tell a format from the name {path}. End it in one of: {', '.join(SUFFIXES)}.")
+    raise UserError(f"Cannot tell a format from the name {path}. End it in one of: {', '.join([*SUFFIXES, *further])}.")
 
 
 def write_table(

@@ -1,13 +1,16 @@
 """Features that a model was trained with, and posts that lack them."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.schema import FEATURE_PREFIX, SOURCE
+from rumorray.data.schema import FEATURE_PREFIX, SOURCE, STRING, FeatureType, with_columns
+
+FEATURE_TYPES = {"number": pa.float64(), "category": STRING}
 
 
 @dataclass
@@ -33,6 +36,13 @@ def usual_features(corpus: Corpus) -> set[str]:
     coverage = Coverage()
     coverage.add(corpus.posts)
     return coverage.usual
+
+
+def with_features(posts: pa.Table, features: Mapping[str, FeatureType]) -> pa.Table:
+    """With a blank column for each of those that it lacks."""
+    lacking = {name: kind for name, kind in features.items() if FEATURE_PREFIX + name not in posts.column_names}
+    blanks = {FEATURE_PREFIX + name: pa.nulls(len(posts), FEATURE_TYPES[kind]) for name, kind in lacking.items()}
+    return with_columns(posts, **blanks)
 
 
 def zero_filled(posts: pa.Table) -> pa.Table:

@@ -14,6 +14,7 @@ from rumorray.storage import SCRATCH_PREFIX, lock, scratch_folder, writing_to
 
 FORMAT_VERSION = 2
 SEAL, LEARNED = "rumorray.json", "learned"
+PREVIOUS = Path(RECORDS, "previous")  # within a model's folder
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", "lost+found", RECORDS}
 
@@ -46,16 +47,28 @@ def replacing_folder(folder: Path, overwrite: bool = False) -> Iterator[Path]:
             return
         with _locked(folder, shared=False):
             _check_replaceable(folder, overwrite)  # again, since the block may have taken hours
-            new = {path.name for path in draft.iterdir()}
-            retired = [
-                name
-                for name in new | {name.split("/")[0] for name in _sealed(folder)}
-                if os.path.lexists(folder / name)
-            ]
-            _move_all(
-                [(folder / name, scratch / f"old-{name}") for name in retired]
-                + [(draft / name, folder / name) for name in new]
-            )
+            _install(draft, folder, scratch)
+
+
+def restore_previous(folder: Path) -> None:
+    """The model and the one that it replaced change places."""
+    if not (folder / PREVIOUS / SEAL).is_file():
+        raise UserError(f"{folder} has no previous model. `train` keeps one when it replaces a model.")
+    with scratch_folder(folder) as scratch, _locked(folder, shared=False):
+        check_folder(folder / PREVIOUS)
+        _install(folder / PREVIOUS, folder, scratch)
+
+
+def _install(model: Path, folder: Path, scratch: Path) -> None:
+    """Move a model's files into the folder. The model that is there becomes the previous one."""
+    new, old = {path.name for path in model.iterdir()}, {name.split("/")[0] for name in _sealed(folder)}
+    (retired := scratch / "retired").mkdir()
+    moves = [(folder / name, retired / name) for name in new | old if os.path.lexists(folder / name)]
+    moves += [(model / name, folder / name) for name in new]
+    if old:
+        (folder / PREVIOUS).mkdir(parents=True, exist_ok=True)
+        moves += [(folder / PREVIOUS, scratch / "dropped"), (retired, folder / PREVIOUS)]
+    _move_all(moves)
 
 
 @contextmanager

@@ -15,14 +15,23 @@ from rumorray.models.contract import Task
 class HeldOutScore(BaseModel):
     """A score on threads that took no part in training or choosing, with its 95% interval over events."""
 
+    model_config = ConfigDict(extra="allow")  # for the columns of each language
+
     part: str
     metric: str
     score: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
     threads: int
     events: int
     note: str
+    majority: float | None = None  # the score of always giving the commonest label
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nan(cls, given: Any) -> Any:
+        """JSON has none, so a loaded score would differ from the one that was saved."""
+        return {name: None if value != value else value for name, value in dict(given).items()}
 
 
 class Manifest(BaseModel):

@@ -14,7 +14,6 @@ from rumorray.data.importing.rows import KEPT_PREFIX, WRITTEN_ID
 from rumorray.data.importing.values import escape_formulas
 from rumorray.data.schema import STRING
 from rumorray.detector.feed import Feed
-from rumorray.detector.review import GROUP_COLUMNS, Review
 from rumorray.errors import UserError
 from rumorray.models.contract import Task
 from rumorray.wording import some
@@ -23,18 +22,30 @@ _LABEL_OF_1D = "no_not_interesting"  # that subtask alone has more than two, whi
 _TOPIC = "COVID-19"  # of every tweet in the 2022 lab
 
 
-def shown(feed: Feed, review: Review, labelled: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Table]]:
-    """The rows and columns that the user asked for."""
-    ours = {WRITTEN_ID: pa.field("id", STRING), "label": pa.field("label", STRING)}
-    ours |= {name: pa.field(name, pa.float32()) for name in feed.manifest.probability_columns}
-    ours |= {field.name: field for field in GROUP_COLUMNS if review.group_duplicates}
-    taken = {name_key(field.name) for field in ours.values()}
-    kept = {
-        KEPT_PREFIX + name: pa.field(f"input_{name}" if name_key(name) in taken else name, STRING)
-        for name in feed.layout.keep
-    }
-    schema = pa.schema((ours | kept).values())
-    return schema, (pa.table(piece.select([*ours, *kept]).columns, schema) for piece in review.queue(labelled))
+def shown(feed: Feed, pieces: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    """The columns that the user asked for."""
+    review = feed.review
+    first = {WRITTEN_ID: STRING, "label": STRING} | dict.fromkeys(feed.manifest.probability_columns, pa.float32())
+    last: dict[str, pa.DataType] = {}
+    if review.group_duplicates:
+        first |= {"duplicates": pa.int64(), "duplicate_ids": STRING}
+    if review.is_numbered:
+        last |= {"rank": pa.int64(), "priority": pa.float32()}
+        needed = ["text"] if review.kept or not review.per else ["text", review.per]
+        last |= {name: STRING for name in needed if name not in map(name_key, feed.layout.keep)}
+    asked = {"duplicate_texts": review.group_duplicates, "same_story": review.story_encoder}
+    asked |= dict.fromkeys(("phrases", "replies", "similar"), review.explain)
+    last |= {name: STRING for name, is_asked in asked.items() if is_asked}
+    names = {WRITTEN_ID: "id"} | (kept := kept_names(feed, ["id", *first, *last]))
+    types = first | dict.fromkeys(kept, STRING) | last
+    schema = pa.schema((names.get(name, name), kind) for name, kind in types.items())
+    return schema, (pa.table(piece.select(list(types)).columns, schema) for piece in pieces)
+
+
+def kept_names(feed: Feed, taken: Iterable[str]) -> dict[str, str]:
+    """Under which name each copied column is shown."""
+    keys = set(map(name_key, taken))
+    return {KEPT_PREFIX + name: f"input_{name}" if name_key(name) in keys else name for name in feed.layout.keep}
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from rumorray.data.corpus import Corpus
 from rumorray.data.schema import FEATURE_PREFIX, REPLY, SOURCE, posts_table
+from rumorray.detector.features import FEATURE_TYPES
 from rumorray.detector.manifest import Manifest
 from rumorray.evaluation.predictions import checked_probabilities
 from rumorray.models.contract import Model
 
 _TOLERANCE, _REDUCED_TOLERANCE = 0.01, 0.15  # for other hardware: in float32, and in fewer digits
-_TYPES = {"number": pa.float64(), "category": pa.large_string()}
 _THREADS, _POSTS, _WORDS, _COMMONEST = 8, 3, 10, 300
 
 
@@ -42,5 +42,7 @@ def _threads(texts: list[str], manifest: Manifest) -> Corpus:
     columns = {"id": ids, "parent_id": pa.array(np.roll(ids, 1), mask=is_source), "publisher": ids, "text": texts}
     columns |= {"kind": np.where(is_source, SOURCE, REPLY), "time": (60_000 * numbers).tolist()}
     for name, kind in manifest.features.items():
-        columns[FEATURE_PREFIX + name] = pa.array(numbers if kind == "number" else numbers % 2).cast(_TYPES[kind])
+        columns[FEATURE_PREFIX + name] = pa.array(numbers if kind == "number" else numbers % 2).cast(
+            FEATURE_TYPES[kind]
+        )
     return Corpus.from_posts(posts_table(columns), manifest.labels)

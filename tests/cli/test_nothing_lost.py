@@ -33,7 +33,7 @@ def here(tmp_path, monkeypatch):
 
 
 def train(dataset="demo", out="model", **options):
-    rumorray.train(dataset, "majority", out=out, split="mixed", **options)
+    rumorray.train(dataset, "majority", out=out, split="mixed", force=True, **options)
 
 
 def drafts(folder="."):
@@ -135,7 +135,7 @@ def test_a_model_is_saved_on_a_mount_point():
     run = on_small_disk(
         "10m",
         "mkdir disk/lost+found; "
-        + "rumorray train --dataset demo --model majority --out disk; " * 2
+        + "rumorray train --dataset demo --model majority --out disk --force; " * 2
         + "cp -r disk copy",
     )
     assert run.returncode == 0, run.stderr
@@ -145,7 +145,7 @@ def test_a_model_is_saved_on_a_mount_point():
 
 @pytest.mark.slow
 def test_a_full_disk_is_named_and_the_earlier_model_stays():
-    line = "rumorray train --dataset demo --out disk/model --model"
+    line = "rumorray train --dataset demo --out disk/model --force --model"
     run = on_small_disk("100k", f"{line} majority; {line} meantext --set epochs=1 || echo status $?; cp -r disk copy")
     assert ("status 2" in run.stdout, "Traceback" in run.stderr) == (True, False), run.stderr
     assert "No space left on device. Make room" in run.stderr
@@ -162,6 +162,8 @@ def test_a_reader_gets_one_whole_model(monkeypatch):
 
     def check_and_wait(folder):
         check(folder)
+        if threading.current_thread() is retraining:
+            return
         retraining.start()
         while not list(Path("model").glob(f"{SCRATCH_PREFIX}*/*/{folders.SEAL}")) and retraining.is_alive():
             time.sleep(0.01)

@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 import rumorray
+from tests.detector import desks
 from tests.helpers import store_dataset
 
 
@@ -36,3 +37,18 @@ def saved_binary(tmp_path_factory, binary_demo):
 def feed(demo):
     """The demo as a user's table."""
     return demo.posts.select(["id", "parent_id", "kind", "text", "publisher", "time", "label", "event"]).to_pandas()
+
+
+@pytest.fixture(scope="session")
+def claims_model(tmp_path_factory):
+    """It finds the cues of `desks.posts`. Its dataset, `claims`, is in the home beside it."""
+    folder = tmp_path_factory.mktemp("claims")
+    with mock.patch.dict(os.environ, RUMORRAY_HOME=str(folder / "home")):
+        rumorray.import_dataset(desks.posts(400), "claims")
+        rumorray.train("claims", "rumor-best", out=folder / "model", settings=desks.QUICK)
+    return folder / "model"
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

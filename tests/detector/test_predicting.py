@@ -134,7 +134,7 @@ def test_a_group_of_duplicates_is_shown_by_its_highest_post(saved):
     queue = detector.predict(posts, group_duplicates=True).set_index("id")
     assert queue["duplicates"].to_dict() == {leader: 2, "b": 0}
     assert set(queue["duplicate_ids"][leader].split()) == set("acd") - {leader}
-    assert detector.predict(posts, group_duplicates=True, threshold=1, top=2).shape == (0, 8)
+    assert detector.predict(posts, group_duplicates=True, threshold=1, top=2).shape == (0, 9)
 
 
 @pytest.mark.parametrize(

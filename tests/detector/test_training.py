@@ -74,8 +74,10 @@ def test_the_printed_scores_are_those_of_the_saved_model(tmp_path, binary_demo):
     posts, detector = split(binary_demo, "mixed")[0].tests["test"].posts.to_pandas(), rumorray.load(tmp_path / "m")
     again = rumorray.score(posts, detector.predict(posts), positive="rumor")
     assert detector.manifest.threshold != 0.5
-    assert list(again["metric"]) == list(scores["metric"]) == ["accuracy", "macro_f1", "f1"]
-    np.testing.assert_allclose(again["score"], scores["score"])
+    assert list(again["metric"]) == list(scores["metric"])
+    assert list(scores["metric"])[:5] == ["accuracy", "macro_f1", "f1", "average_precision", "precision_at_50"]
+    np.testing.assert_allclose(again[["score", "majority"]], scores[["score", "majority"]], atol=1e-6)
+    scores = scores[scores["metric"] != "calibration_error"]
     assert ((scores["low"] < scores["score"]) & (scores["score"] < scores["high"])).all()
 
 
@@ -145,9 +147,9 @@ def test_a_failed_training_leaves_the_earlier_model_and_a_good_one_replaces_it(t
     rumorray.train("demo", "roottext", out=out, settings=QUICK)
     before = contents(out.parent)
     with pytest.raises(UserError, match="after `save` and `load`"):
-        rumorray.train("demo", model.replace(":Choosy", ":Forgetful"), out=out)
+        rumorray.train("demo", model.replace(":Choosy", ":Forgetful"), out=out, force=True)
     assert contents(out.parent) == before
-    rumorray.train("demo", "majority", out=out)
+    rumorray.train("demo", "majority", out=out, force=True)
     assert rumorray.load(out).manifest.model == "majority"
     assert list(out.parent.iterdir()) == [out]
     assert not (out / "learned/weights.safetensors").exists()

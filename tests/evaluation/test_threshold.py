@@ -75,6 +75,7 @@ def test_run_and_train_give_the_same_scores_and_threshold(tmp_path, binary_demo,
     run_here(write_job(tmp_path, datasets=["binary"], models=[model], splits=[split]))
     [row], settings = rumorray.results(per_seed=True).to_dict("records"), dict(model)
     trained = rumorray.train("binary", settings.pop("name"), out=tmp_path / "m", split=split, settings=settings)
+    trained = trained[trained["metric"].isin(row)]
     assert trained["score"].tolist() == [row[name] for name in trained["metric"]]
     assert row["f1"] > 0.3
     if split == "mixed":

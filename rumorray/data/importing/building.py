@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from rumorray.data.arrays import Ints, positions_in
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, describe
+from rumorray.data.growing import with_parts, with_thread_column
 from rumorray.data.importing import values
 from rumorray.data.importing.cells import Reject, mask_of, without
 from rumorray.data.importing.export import ExportNote, labels_in_use
-from rumorray.data.importing.layout import Layout
+from rumorray.data.importing.layout import VERDICT, Layout
 from rumorray.data.rumor_datasets import LABELS
-from rumorray.data.schema import REPOST, SOURCE, STRING, with_columns
+from rumorray.data.schema import POSTS, REPOST, SOURCE, STRING, with_columns
 from rumorray.data.similar import copies_and_stories
 from rumorray.errors import UserError, unknown
 from rumorray.evaluation import metrics
@@ -37,15 +38,18 @@ class Findings:
     export: ExportNote | None = None
     columns: set[str] = field(default_factory=set)  # ours that the tables have
     metric: str | None = None  # a lab's official one. As in the built-in datasets, its posts get no events
+    task: ExportNote | None = None  # of a queue's model, or of the dataset that grows: no other labels may occur
+    parts_are_drawn: bool = False  # whether `split` keeps a draw, which new threads continue
+    # The posts that became sources for lack of their parent, as they were written.
+    orphans: pa.Table = field(default_factory=lambda: POSTS.empty_table().select(["id", "parent_id", "kind"]))
 
 
 def build_dataset(
     found: Findings, name: str, source: str, *, positive: str | None, metric: str | None, infer_events: bool
 ) -> tuple[Corpus, DatasetInfo]:
-    if not len(found.posts):
-        first = f" Row {found.left_out[0].row} {found.left_out[0].reason}." if found.left_out else ""
-        raise UserError(f"{source} holds no posts.{first}")
-    corpus, note = Corpus(_on_sources(found), ()), found.export or ExportNote(metric=found.metric or "accuracy")
+    corpus, note = threads_in(found, source), found.export or ExportNote(metric=found.metric or "accuracy")
+    if found.task:
+        note = found.task.model_copy(update={"labels_in_use": labels_in_use(corpus)})
     labels, positive = _labels(corpus, note, positive, source)
     metric = metric or (note.metric if metrics.applies(note.metric, positive) else "accuracy")
     metrics.check(metric, positive)
@@ -55,16 +59,36 @@ def build_dataset(
     if found.export is None or has_grown or "event" not in found.columns:
         corpus = _with_one_spelling(corpus, found.notes)
         if infer_events and not found.metric and not corpus.has("event")[corpus.starts].all():
-            corpus = _set(corpus, "event", _inferred_events(corpus, found.notes))
+            corpus = with_thread_column(corpus, "event", _inferred_events(corpus, found.notes))
             events = "given" if events == "given" else "inferred"
+        if found.parts_are_drawn:
+            corpus = with_parts(corpus, corpus.source_column("split"))
         corpus = _with_whole_split(corpus, found.notes)
     corpus, origin = Corpus(corpus.posts, labels), found.layout.to_origin() | {"events": events}
+    origin |= {"parts": "drawn"} if found.parts_are_drawn else {}
     return corpus, describe(corpus, name, family=note.family, positive=positive, metric=metric, origin=origin)
 
 
-def _set(corpus: Corpus, name: str, of_threads: pa.Array) -> Corpus:
-    column = of_threads.take(pa.array(corpus.thread_of, mask=~corpus.is_kind(SOURCE)))
-    return Corpus(with_columns(corpus.posts, **{name: column}), ())
+def threads_in(found: Findings, source: str) -> Corpus:
+    """Of a queue, those with a verdict."""
+    if not len(found.posts):
+        first = f" Row {found.left_out[0].row} {found.left_out[0].reason}." if found.left_out else ""
+        raise UserError(f"{source} holds no posts.{first}")
+    corpus = Corpus(_on_sources(found), found.task.labels if found.task else ())
+    labelled = corpus.has("label")[corpus.starts]
+    if corpus.labels and len(strays := corpus.where(labelled & (corpus.targets < 0))):
+        posts = zip(*(strays.source_column(name).to_pylist() for name in ("label", "id")), strict=True)
+        listed = some([f"{label!r} for {post}" for label, post in posts])
+        raise UserError(
+            f"{source} has labels other than {some(corpus.labels)}: {listed}. "
+            "Correct or clear them. A dataset takes a new label only if it is imported anew."
+        )
+    if found.layout.only_labelled and not labelled.all():
+        if not labelled.any():
+            raise UserError(f"{source} has no verdicts. Fill in the column '{VERDICT}', and save it.")
+        found.notes.append(f"Left out: {counted(int((~labelled).sum()), 'post')} with no verdict")
+        corpus = corpus.where(labelled)
+    return Corpus(corpus.posts, ())
 
 
 def _on_sources(found: Findings) -> pa.Table:
@@ -77,7 +101,7 @@ def _on_sources(found: Findings) -> pa.Table:
     for name in (name for name in OF_THREADS if corpus.has(name)[~sources].any()):
         telling = np.flatnonzero(corpus.has(name) & (sources | reposts))
         firsts = _first(corpus.column(name).take(telling), corpus.thread_of[telling], np.arange(len(corpus)))
-        corpus = _set(corpus, name, firsts)
+        corpus = with_thread_column(corpus, name, firsts)
     return corpus.posts
 
 
@@ -140,4 +164,4 @@ def _with_whole_split(corpus: Corpus, notes: list[str]) -> Corpus:
     held_out = lacking & (positions_in(events, without(events, ~mask_of(pc.not_equal(parts, "train")))) >= 0)
     unused = f", but for {held_out.sum():,} left unused, since their event is in dev or test" if held_out.any() else ""
     notes.append(f"{counted(int(lacking.sum()), 'thread')} with no split went to train{unused}")
-    return _set(corpus, "split", pc.if_else(lacking & ~held_out, "train", parts))
+    return with_thread_column(corpus, "split", pc.if_else(lacking & ~held_out, "train", parts))

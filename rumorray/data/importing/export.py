@@ -38,9 +38,9 @@ class ExportNote(BaseModel):
         return cls(labels_in_use=labels_in_use(corpus), features=features, events_inferred=inferred, **described)
 
     @classmethod
-    def find(cls, blocks: Iterable[Cells], source: str) -> Self:
+    def find(cls, blocks: Iterable[Cells], source: str, column: str = EXPORT_COLUMN) -> Self:
         """It is in the first row, unless the table has been sorted or filtered."""
-        places = ((cells, find_column(EXPORT_COLUMN, cells.header, source)) for cells in blocks)
+        places = ((cells, find_column(column, cells.header, source)) for cells in blocks)
         texts = (
             text
             for cells, at in places
@@ -48,9 +48,9 @@ class ExportNote(BaseModel):
             for text in present(cells.columns[at]).drop_null().to_pylist()
         )
         try:
-            note = cls.model_validate_json(next((text for text in texts if text != EXPORT_COLUMN), "{}"))
+            note = cls.model_validate_json(next((text for text in texts if text != column), "{}"))
         except ValidationError as error:
-            raise UserError(f"{source}: the note in the column {EXPORT_COLUMN} is damaged. Clear that cell.") from error
+            raise UserError(f"{source}: the note in the column {column} is damaged. Clear that cell.") from error
         check_format(source, "export", note.format, FORMAT_VERSION)
         return note
 

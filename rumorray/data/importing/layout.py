@@ -17,6 +17,8 @@ EXPORT_COLUMN = "rumorray_export"
 ENRICHED = X_STATUS, TRANSLATED_BY = "x_status", "translated_by"
 # Marks the copy of a post within its repost. It stands in for the post if no row has that.
 EMBEDDED = "rumorray_embedded"
+# A queue's workbook has this column, whose cells hold the model's labels. Its true labels are in VERDICT alone.
+QUEUE_COLUMN, VERDICT, REPLIES_SHEET = "rumorray_queue", "verdict", "replies"
 
 _IGNORED_IN_NAMES = re.compile(r"[\s_\-\ufeff\u200b]+")
 # The CheckThat! labs' names from 2020 on, which count in a table that has one of the marks.
@@ -40,12 +42,14 @@ class Layout:
     # Each NAME becomes `feature.NAME`, from the column `feature.NAME` or `NAME`; it is null if there is neither.
     features: Mapping[str, FeatureType | None] = field(default_factory=dict)
     keep: Sequence[str] = ()  # columns to pass through as text
+    keep_if_found: Sequence[str] = ()
     needs: Sequence[str] = ("text",)  # our columns that the table must have; they also mark its header row
     sheet: str | None = None
     date_order: DateOrder | None = None  # needed only where no date settles it
     decimal: Decimal | None = None  # likewise
     header: bool = True  # else the columns are numbered from 1
     encoding: str = "utf-8"
+    only_labelled: bool = False  # whether an import leaves out the threads that have no label
     given: Mapping[str, str] = field(default_factory=dict)  # for some of our columns, the value in every row
 
     def __post_init__(self) -> None:
@@ -106,9 +110,22 @@ class Layout:
             return [name, name.removeprefix(FEATURE_PREFIX)]
         if name in self.columns:
             return [self.columns[name], name] if self.columns[name] else []
+        if name == "label" and is_queue(header):
+            return [VERDICT]
         usual = [name] if _LAB_MARKS.isdisjoint(map(name_key, header)) else [name, *_LAB_NAMES.get(name, ())]
         taken = {name_key(theirs) for ours, theirs in self.columns.items() if ours != "post_id"}
         return [each for each in usual if name_key(each) not in taken]
+
+
+def is_queue(header: Sequence[str]) -> bool:
+    """Whether it is that of a queue's workbook, even one that has lost its hidden columns."""
+    keys = set(map(name_key, header))
+    return name_key(QUEUE_COLUMN) in keys or keys >= {"rank", "priority", "guess", VERDICT}
+
+
+def is_predicted(header: Sequence[str]) -> bool:
+    """Whether it has probabilities, as in the tables that `predict` writes."""
+    return sum(name.strip().lower().startswith("p_") for name in header) > 1
 
 
 def find_column(name: str, header: Sequence[str], source: str) -> int | None:

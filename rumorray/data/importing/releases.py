@@ -31,7 +31,7 @@ _TREE_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\w+\s+(None|\d+)(\s+\d+)+(\s+\d+:[\
 def read_sources(tables: list[tuple[Source, Layout]], labels: Path | None, folder: str | None, skip: bool) -> Findings:
     """`skip` leaves bad rows out."""
     source, layout = tables[0]
-    release = next(filter(_is_release, filter(None, (path_of(source) for source, _ in tables))), None)
+    release = next(filter(is_release, filter(None, (path_of(source) for source, _ in tables))), None)
     if release and (layout.features or layout.sheet or layout.given or tables[1:]):
         raise UserError(f"{release} has a fixed layout, so it takes no --feature, --sheet, --each or further file.")
     if folder is not None and not release:
@@ -45,7 +45,7 @@ def read_sources(tables: list[tuple[Source, Layout]], labels: Path | None, folde
     return found
 
 
-def _is_release(path: Path) -> bool:
+def is_release(path: Path) -> bool:
     if not path.exists() or is_workbook(path):
         return False
     return (path.is_dir() or _is_archive(path) or _is_trees(path)) and not is_checkthat(path)

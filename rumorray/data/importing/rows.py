@@ -20,8 +20,11 @@ from rumorray.data.importing.layout import (
     EMBEDDED,
     ENRICHED,
     EXPORT_COLUMN,
+    QUEUE_COLUMN,
     Layout,
     find_column,
+    is_predicted,
+    is_queue,
     list_columns,
     name_key,
 )
@@ -32,6 +35,7 @@ from rumorray.errors import UserError
 MOST_TEXT_CHARACTERS = 1_000_000
 WRITTEN_ID = "written_id"  # as the table has it, which `id` is unless it was rounded
 KEPT_PREFIX = "kept."
+MADE_ID = r"^post-\d+-[0-9a-f]{8}$"  # of a row that has none
 NO_TEXT = "has no text"
 ROUNDED_PARENT = "has a parent_id that a spreadsheet or a float has rounded; save the id columns as text"
 
@@ -65,7 +69,8 @@ class Rows:
             raise layout.missing_header(first.header, self.name)
         self._require(layout.keep)
         self._exported = find_column(EXPORT_COLUMN, first.header, self.name) is not None
-        self._date_order = layout.date_order
+        self.is_queue, self._date_order = is_queue(first.header), layout.date_order
+        self._escaped = self._exported or (is_predicted(first.header) and "label" in first.header)
         self._decimals: dict[str, Decimal | None] = {}
         self._count, self._uses = 0, Counter[str]()
         self._faults: dict[int, str] = {}  # by place in the current block
@@ -82,14 +87,14 @@ class Rows:
             yield cells
 
     def survey(self, optional: Container[str] = ()) -> ExportNote | None:
-        """Look ahead for an export's note and features, and for the type of each feature that has none.
+        """Look ahead for an export's or a queue's note and features, and for the type of each feature that has none.
 
         A feed may lack what a saved layout names, but here the user has just named it, so it must be `optional`.
         """
         self._require(theirs for ours, theirs in self.layout.columns.items() if theirs and ours not in optional)
         note, features = None, dict(self.layout.features)
-        if self._exported:
-            note = ExportNote.find(self._ahead(), self.name)
+        if self._exported or self.is_queue:
+            note = ExportNote.find(self._ahead(), self.name, QUEUE_COLUMN if self.is_queue else EXPORT_COLUMN)
             names = [name.removeprefix(FEATURE_PREFIX) for name in self.header if name.startswith(FEATURE_PREFIX)]
             asked = set(map(name_key, features))
             features = {name: note.features.get(name) for name in names if name_key(name) not in asked} | features
@@ -109,9 +114,9 @@ class Rows:
 
     def check_labels_are_true(self) -> None:
         """What `predict` wrote has the model's own `label`, and a person's verdicts would stand in another column."""
-        is_predicted = sum(name.strip().lower().startswith("p_") for name in self.header) > 1
         place, named = self.layout.find("label", self.header, self.name), self.layout.columns.get("label", "")
-        if is_predicted and place is not None and name_key(self.header[place]) == "label" != name_key(named):
+        is_label = place is not None and name_key(self.header[place]) == "label"
+        if is_predicted(self.header) and is_label and name_key(named) != "label":
             raise UserError(
                 f"{self.name} has probabilities beside `label`, which may be a model's own prediction. Say which "
                 "column holds the true labels, with --column label=NAME (or label=label if you corrected that one)."
@@ -128,13 +133,14 @@ class Rows:
         places |= {name: find_column(name, header, self.name) for name in (EXPORT_COLUMN, EMBEDDED)}
         self.found |= {name for name in names if places[name] is not None}
         self.unused |= {name: None for at, name in enumerate(header) if at not in places.values() and name.strip()}
-        return places | {KEPT_PREFIX + name: find_column(name, header, self.name) for name in self.layout.keep}
+        kept = (*self.layout.keep, *self.layout.keep_if_found)
+        return places | {KEPT_PREFIX + name: find_column(name, header, self.name) for name in kept}
 
     def _posts(self, cells: Cells) -> pa.Table:
         self._faults, places, columns = {}, self._places(cells.header), {}
         for name, place in places.items():
             column = pa.nulls(len(cells.rows), STRING) if place is None else cells.columns[place]
-            if place is not None and self._exported and cells.spreadsheet:
+            if place is not None and self._escaped and cells.spreadsheet:
                 column = values.unescape_formulas(column)
             if name in self.layout.given:
                 column = pa.repeat(pa.scalar(self.layout.given[name], STRING), len(column))

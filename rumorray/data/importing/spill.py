@@ -15,7 +15,7 @@ _PIECE_BYTES = 2**24
 
 
 class Spill:
-    """Rows in a scratch file, with a `key` column of whole numbers from 0. They are written, then read once."""
+    """Rows in a scratch file, with a `key` column of whole numbers from 0. They are written, then read."""
 
     def __init__(self, scratch: Path) -> None:
         self._file = scratch / f"{uuid.uuid4().hex}.arrow"
@@ -35,13 +35,18 @@ class Spill:
             self._lowest, self._highest = min(self._lowest, int(keys.min())), max(self._highest, int(keys.max()))
             self.rows, self._bytes = self.rows + len(table), self._bytes + table.nbytes
 
-    def __iter__(self) -> Iterator[pa.Table]:
-        """In the order of writing."""
+    def read(self) -> Iterator[pa.Table]:
+        """In the order of writing. Only this way of reading leaves them on disk."""
         if self._writer:
             self._writer.close()
+            self._writer = None
+        if self.rows:
             with pa.OSFile(str(self._file)) as source:
                 yield from (pa.table(batch) for batch in pa.ipc.open_stream(source))
-            self._file.unlink()
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        yield from self.read()
+        self._file.unlink(missing_ok=True)
 
     def pieces(self, most_rows: int = 2**20) -> Iterator[pa.Table]:
         """Pieces in the order of their keys. Rows of one key stay together and in order, however many they are."""

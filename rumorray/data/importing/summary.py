@@ -16,11 +16,12 @@ from rumorray.wording import counted, printable, some
 _MOST_LISTED = 20
 
 
-def summarise(corpus: Corpus, info: DatasetInfo, found: Findings, *, name_files: bool) -> str:
+def summarise(corpus: Corpus, info: DatasetInfo, found: Findings, *, name_files: bool, has_grown: bool) -> str:
     replies, reposts = int(corpus.reply_counts.sum()), int(corpus.is_kind(REPOST).sum())
     sizes = [counted(len(corpus), "thread"), counted(replies, "reply", "replies"), counted(reposts, "repost")]
+    size = ", ".join(sizes if reposts else sizes[:2])
     lines = [
-        f"Imported {info.name}: {', '.join(sizes if reposts else sizes[:2])}",
+        f"{info.name} now has {size}" if has_grown else f"Imported {info.name}: {size}",
         f"Labels: {_labels(corpus, info)}",
         f"Events: {_events(corpus, info)}",
         f"Publishers: {pc.count_distinct(corpus.source_column('publisher')).as_py():,}",

@@ -14,7 +14,7 @@ from rumorray.data.importing.cells import Reject
 from rumorray.data.importing.formats import Source, path_of
 from rumorray.data.importing.layout import Layout, list_columns
 from rumorray.data.importing.rows import NO_TEXT, Rows
-from rumorray.data.importing.threads import CIRCLE, NO_WORDS, REPEAT, Threads
+from rumorray.data.importing.threads import CIRCLE, NO_WORDS, REPEAT, WRITTEN_LINK, Threads
 from rumorray.data.importing.values import are_rounded
 from rumorray.data.readers.archives import check_compressed
 from rumorray.data.schema import POSTS, STRING, only_posts, with_columns
@@ -45,7 +45,10 @@ def read_tables(
     for path in filter(None, (path_of(source) for source, _ in tables)):
         check_compressed(path)
     first = Rows(*tables[0], on_rejects)
-    found = Findings(POSTS.empty_table(), export=first.survey(optional), layout=first.layout, metric=first.metric)
+    note = first.survey(optional)
+    layout = replace(first.layout, only_labelled=first.layout.only_labelled or first.is_queue)
+    found = Findings(POSTS.empty_table(), layout, metric=first.metric)
+    found.task, found.export = (note, None) if first.is_queue else (None, note)
     readers = [
         first,
         *(Rows(each, replace(layout, features=first.layout.features), on_rejects) for each, layout in tables[1:]),
@@ -62,7 +65,7 @@ def read_tables(
     found.columns = set().union(*(rows.found for rows in readers))
     if rounded := some([each for rows in readers for each in rows.rounded]):
         found.notes.append(f"Rounded by a spreadsheet, so never merged or looked up: {rounded}. Save ids as text")
-    if unused := list({name: None for rows in readers for name in rows.unused}):
+    if unused := list({name: None for rows in readers if not rows.is_queue for name in rows.unused}):
         found.notes.append(f"Columns not used (see --column and --feature): {list_columns(unused)}")
     return found
 
@@ -79,11 +82,12 @@ def read_labels(file: Path, layout: Layout, skip_bad_rows: bool) -> Findings:
 
 def add_labels(found: Findings, listed: Findings, file: Path) -> None:
     """Where the second table has a value, that holds."""
-    posts, ids = found.posts, listed.posts["id"]
+    posts, ids, found.task = found.posts, listed.posts["id"], listed.task or found.task
     if ((places := positions_in(posts["id"], ids)) < 0).all():
         raise UserError(f"None of the ids in {file} is a post's. It has: {some(ids.to_pylist()) or 'none'}.")
     matched = listed.posts.select(OF_THREADS).take(pa.array(places, mask=places < 0))
     found.posts = with_columns(posts, **{name: pc.coalesce(matched[name], posts[name]) for name in OF_THREADS})
+    found.layout = replace(found.layout, only_labelled=found.layout.only_labelled or listed.layout.only_labelled)
     if spare := ids.filter(positions_in(ids, posts["id"]) < 0).to_pylist():
         found.notes.append(f"{counted(len(spare), 'id')} in {file} with no post: {some(spare)}")
     if bad := [f"row {reject.row} {reject.reason}" for reject in listed.left_out if reject.reason != REPEAT]:
@@ -107,6 +111,8 @@ def _gather(pieces: Iterable[pa.Table], found: Findings) -> None:
     tables, orphans, nulls = [], [], pa.nulls(0, STRING)
     for piece in pieces:
         orphans += [f"row {row}" for row in piece["row"].filter(piece["orphan"]).to_pylist()]
+        links = piece.select(["id", *WRITTEN_LINK]).filter(piece["orphan"]).rename_columns(WRITTEN_LINK)
+        found.orphans = pa.concat_tables([found.orphans, links])
         # Most columns are empty, and share one buffer.
         empty = [name for name in POSTS.names if name != "time" and piece[name].null_count == len(piece)]
         nulls = max(nulls, pa.nulls(len(piece), STRING), key=len)

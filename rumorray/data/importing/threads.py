@@ -27,6 +27,7 @@ MOST_POSTS_IN_THREAD = 2_000_000
 REPEAT = "repeats an earlier row"
 CIRCLE = "has a chain of parents that runs in a circle"
 NO_WORDS = "has no text, nor has any post of its thread"
+WRITTEN_LINK = {"written_parent": "parent_id", "written_kind": "kind"}
 
 _NO_PARENT, _UNCLEAR_PARENT = -1, -2
 _FIRST, _LATER = 1, 2
@@ -51,6 +52,7 @@ class Threads:
         """Whole threads in the order of a Corpus, in at least that many pieces if their sizes allow.
 
         A reply whose parent is absent becomes a source, and is marked in the column `orphan`.
+        WRITTEN_LINK keeps each row's own `parent_id` and `kind`.
         """
         if self.rows:
             pieces = self._by_root(*self._links()).pieces(min(most_rows, math.ceil(self.rows / least)))
@@ -106,7 +108,8 @@ class Threads:
             pc.if_else(is_root, SOURCE, piece["kind"]),
             piece["id"].take(pa.array(parents, mask=is_root)),
         )
-        piece = with_columns(piece, kind=kinds, parent_id=parent_ids, orphan=orphans)
+        written = {name: piece[ours] for name, ours in WRITTEN_LINK.items()}
+        piece = with_columns(piece, kind=kinds, parent_id=parent_ids, orphan=orphans, **written)
         return piece.drop_columns(["key", "place", "parent"]).take(order[~(unclear | wordless)[roots[order]]])
 
     def _reject_repeats(self, sharing: pa.Table) -> None:

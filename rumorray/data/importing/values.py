@@ -77,6 +77,11 @@ def texts(values: pa.Array) -> pa.Array:
     return composed(trimmed(_rewritten(values, "\r", r"\r\n?", "\n")))
 
 
+def wording_of(posts: pa.Table) -> pa.Array:
+    """What tells posts apart: each one's text, or else its bag of words, or else its id."""
+    return pc.coalesce(posts["text"], posts["bag"], posts["id"]).combine_chunks()
+
+
 def composed(texts: pa.Array) -> pa.Array:
     """With each accent and its letter as one character, as all but macOS store them."""
     apart = ~mask_of(pc.string_is_ascii(texts))

@@ -11,7 +11,7 @@ import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from rumorray.data.importing.cells import MOST_TITLE_ROWS, Cells, blocks, strings_of
-from rumorray.data.importing.layout import Layout, name_key, numbered_columns
+from rumorray.data.importing.layout import REPLIES_SHEET, Layout, is_queue, name_key, numbered_columns
 from rumorray.data.readers.archives import opened_zip
 from rumorray.errors import UserError, unknown
 
@@ -36,13 +36,15 @@ def read_workbook(path: Path, layout: Layout) -> Iterator[Cells]:
     if not headers:
         widest = max(sheets[names[0]][:MOST_TITLE_ROWS], key=lambda row: sum(map(bool, row)), default=[])
         raise layout.missing_header([str(cell) for cell in widest], str(path))
-    if len(headers) > 1:
-        raise UserError(f"{path} has posts on several sheets: {', '.join(headers)}. Pick one with --sheet.")
-    ((name, (row, header)),) = headers.items()
-    for block in blocks(sheets[name][row:], len):
-        columns = [strings_of([cells[column] for cells in block]) for column in range(len(header))]
-        yield Cells(header, columns, row + 1 + np.arange(len(block)), spreadsheet=True)
-        row += len(block)
+    queues = [name for name, (_, header) in headers.items() if is_queue(header)]
+    if len(chosen := queues or list(headers)) > 1:
+        raise UserError(f"{path} has posts on several sheets: {', '.join(chosen)}. Pick one with --sheet.")
+    for name in chosen + [REPLIES_SHEET] * bool(queues and REPLIES_SHEET in headers.keys() - queues):
+        row, header = headers[name]
+        for block in blocks(sheets[name][row:], len):
+            columns = [strings_of([cells[column] for cells in block]) for column in range(len(header))]
+            yield Cells(header, columns, row + 1 + np.arange(len(block)), spreadsheet=True)
+            row += len(block)
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
