@@ -29,6 +29,7 @@ class Corpus:
 
     posts: pa.Table
     labels: tuple[str, ...]
+    related: tuple["Corpus", ...] = ()  # of training threads: those of the datasets in the model's `related_datasets`
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -52,7 +53,7 @@ class Corpus:
         return len(self.starts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.posts, self.labels)  # without the caches
+        return type(self), (self.posts, self.labels, self.related)  # without the caches
 
     def column(self, name: str) -> pa.Array:
         """One value a post."""

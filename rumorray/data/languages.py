@@ -1,14 +1,21 @@
 """The language of each thread's source post."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.schema import STRING
+from rumorray.data.dataset import DatasetInfo, dataset_file
+from rumorray.data.schema import SOURCE, STRING
+from rumorray.data.splits import TEST_PARTS
+from rumorray.storage import Location
 
 UNKNOWN = "und"  # ISO 639's code, which X uses too
 
+_NO_LANGUAGE = {UNKNOWN, "zxx", "qam", "qct", "qht", "qme", "qst"}  # X's codes for posts of only tags, links and so on
+_SAMPLE = 2_000
 _NOT_WORDS = r"(?i)https?://\S+|\bwww\.\S+|[@#]\S+|\bRT\b|\bURL\b|&\w+;"
 _LEAST_LETTERS = 12  # with fewer, detection is a guess
 _MOST_CHARACTERS = 400
@@ -21,6 +28,17 @@ def languages_of(corpus: Corpus) -> pa.Array:
     missing = np.flatnonzero(pc.equal(codes, ""))
     found = detect(corpus.column("text").take(corpus.starts[missing]))
     return pc.replace_with_mask(codes, pc.equal(codes, ""), found)
+
+
+def language_shares(dataset: DatasetInfo, home: Location) -> dict[str, float]:
+    """Among a sample of the labelled sources outside the published test parts, the commonest first."""
+    with dataset_file(home, dataset.name).open_parquet() as parquet:
+        posts = parquet.read(["kind", "label", "split", "lang", "text"])
+    is_test = pc.field("split").isin(TEST_PARTS)
+    sources = posts.filter((pc.field("kind") == SOURCE) & pc.field("label").is_valid() & ~is_test)
+    sample = sources.take(np.random.default_rng(0).permutation(len(sources))[:_SAMPLE])
+    counts = Counter(each for each in languages_of(Corpus(sample, ())).to_pylist() if each not in _NO_LANGUAGE)
+    return {code: count / counts.total() for code, count in counts.most_common()}
 
 
 def detect(texts: pa.Array) -> pa.Array:

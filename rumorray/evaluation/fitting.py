@@ -68,7 +68,7 @@ class Fitting:
 
     def refit(self, corpus: Corpus, fits: Sequence[Fitted], *, reads_dev: bool) -> Fitted:
         """Train on all labelled threads, with what dev chose before. If that cannot be repeated, dev stays out."""
-        labelled, dev = corpus.where(corpus.targets >= 0), fits[0].dev
+        labelled, dev = replace(corpus.where(corpus.targets >= 0), related=fits[0].train.related), fits[0].dev
         epochs = [fit.best_epoch for fit in fits if fit.best_epoch and fit.model.repeats_from_epochs]
         if reads_dev and not epochs:
             log.info("The model chooses by dev as it trains, so the refit keeps %d threads as dev.", len(dev))

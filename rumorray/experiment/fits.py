@@ -22,7 +22,7 @@ from rumorray.models.registry import find_spec, model_class
 from rumorray.models.spec import Resources
 from rumorray.training.context import Context
 
-DONOR = "dataset "  # among a fit's inputs, before the name of a dataset that `augment` drew from
+DONOR = "dataset "  # among a fit's inputs, before the name of a dataset that `augment` drew from, or a related one
 
 
 def source_of(name: str) -> str | None:

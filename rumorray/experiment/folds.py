@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from rumorray.choices import CROSS_VALIDATIONS, SplitKind, TransferRule
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo, dataset_file, read_corpus
+from rumorray.data.related import with_related
 from rumorray.data.schema import SOURCE
 from rumorray.data.splits import Fold, Folds, split, split_obstacle, transfer
 from rumorray.enrich.augment import augmented
@@ -33,6 +34,7 @@ class DataChoice:
     augment: str | None = None  # the digest of further training threads
     folds: str = ""  # the digest of the ids in each part of each fold, once they are `drawn`
     first_folds: str = ""  # that for split seed 0, by which one draw shows whether the way of splitting has changed
+    related: tuple[DatasetInfo, ...] = ()
 
     @classmethod
     def of_result(cls, row: Mapping[str, Any], train: DatasetInfo, test: DatasetInfo, needs_dev: bool) -> Self:
@@ -69,7 +71,7 @@ def drawn(data: DataChoice, home: Location) -> DataChoice:
 
 def draw(data: DataChoice, home: Location) -> Draw:
     """It takes only a few columns of the source posts."""
-    return _draw(replace(data, augment=None, folds="", first_folds=""), home)
+    return _draw(replace(data, augment=None, folds="", first_folds="", related=()), home)
 
 
 @lru_cache(maxsize=1024)
@@ -91,12 +93,15 @@ def folds_of(data: DataChoice, home: Location) -> Sequence[Fold]:
     plain = _divided(data, home, read_corpus)
     if draw(data, home).digest != data.folds:
         raise UserError("The worker splits the data otherwise than the job was planned with. Give all one version.")
-    if (extra := data.augment) is None:
+    if data.augment is None and not data.related:
         return plain
+    others = [read_corpus(home, each) for each in data.related]
 
     def extended(number: int) -> Fold:
         fold = plain[number]
-        return replace(fold, train=augmented(fold.train, extra, home, [fold.dev, *fold.tests.values()]))
+        if data.augment:
+            fold = replace(fold, train=augmented(fold.train, data.augment, home, [fold.dev, *fold.tests.values()]))
+        return with_related(fold, others, is_published=data.split == "published") if others else fold
 
     return Folds([partial(extended, number) for number in range(len(plain))])
 

@@ -98,6 +98,9 @@ class _Expansion:
         if augment and not obstacle:
             (digest, donors), lacking = self._obtain_rows(augment, data.train)
             data, inputs, unavailable = replace(data, augment=digest), inputs | donors, unavailable or lacking
+        related = [obtain(name, self.home) for name in sorted({*settings.related_datasets} - {data.train.name})]
+        data = replace(data, related=tuple(related))
+        inputs = inputs | {DONOR + each.name: each.digest for each in related}
         with own_code.pinned(code):
             model = entry.name, spec.implementation, fingerprint_of(entry.name, spec.implementation)
         prior = Setup(data, "prior", decide, *model, settings.model_dump(mode="json"), inputs, entry.workers, code)

@@ -39,6 +39,11 @@ class Settings(BaseModel):
         """Of a model that needs or takes features. If they are required, posts that mostly lack them are refused."""
         return "where present"
 
+    @property
+    def related_datasets(self) -> Sequence[str]:
+        """Datasets with other labels to learn from too. The fit finds their training threads in `train.related`."""
+        return ()
+
     def inputs(self, dataset: DatasetInfo, home: Location) -> dict[str, str]:
         """Obtain what the model takes from outside, such as pretrained weights, and name each exact version.
 

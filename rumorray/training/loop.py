@@ -97,7 +97,9 @@ def _schedule(recipe: Recipe, epoch: int, steps: int) -> Floats:
     """The factor on the learning rate at each step of an epoch."""
     if recipe.schedule == "constant":
         return np.ones(steps)
-    return 1 - (epoch - 1 + np.arange(steps) / steps) / recipe.epochs
+    done = (epoch - 1 + np.arange(steps) / steps) / recipe.epochs
+    falling = (1 - done) / (1 - recipe.warm_up)
+    return np.minimum(falling, done / recipe.warm_up) if recipe.warm_up else falling
 
 
 @contextmanager

@@ -13,6 +13,7 @@ class Recipe:
     # Factors on the rate for parameters whose name starts with a key.
     rate_factors: Mapping[str, float] = field(default_factory=dict)
     schedule: Literal["constant", "linear"] = "constant"
+    warm_up: float = 0.0  # the share of a linear schedule's steps over which the rate first rises
     weight_decay: float = 0.0
     decoupled_decay: bool = False  # AdamW, which also leaves biases and norms undecayed
     amsgrad: bool = False

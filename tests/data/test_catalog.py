@@ -84,6 +84,13 @@ def test_the_real_claim_datasets_have_the_labs_sizes_and_features(real_data, nam
     assert found["test"] < 0.03 < 0.99 < found.drop("test").min()
 
 
+def test_the_mixed_claims_hold_five_languages_without_their_test_parts(real_data):
+    posts = rumorray.load_corpus("ct22-1a-all").posts.to_pandas()
+    assert posts["lang"].value_counts().to_dict() == {"es": 9990, "ar": 3439, "en": 2891, "bg": 2567, "nl": 1247}
+    assert set(posts["split"]) == {"train", "dev", "dev_test"}
+    assert posts.query("lang == 'es'")["feature.likes"].notna().mean() > 0.9
+
+
 def test_the_real_bulgarian_gold_has_11_positives(real_data):
     fold = split(rumorray.load_corpus("ct22-1c-bg"), "published")[0]
     assert (list(fold.tests), fold.tests["test"].targets.sum()) == (["test", "dev_test"], 11)

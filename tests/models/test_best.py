@@ -1,5 +1,6 @@
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from rumorray.models.best.model import Blended
 from rumorray.models.best.stacking import Stacker
 from rumorray.models.best.terms import Terms, count_runs, count_words
 from rumorray.models.best.texts import MOST_REPLIES, Texts
+from rumorray.models.best.tokens import TokenVectors
 from rumorray.models.encoder.backbone import Backbone
 from rumorray.models.encoder.frozen import FrozenEncoder
 from rumorray.models.encoder.pretrained import obtain
@@ -52,6 +54,10 @@ class TestClaimBest(ModelContract):
     @classmethod
     def corpus(cls):
         return with_claim_features(super().corpus(), failed=range(0, 200, 3))
+
+
+class TestClaimBestFast(ModelContract):
+    model, settings = "claim-best", TinySettings("bert", {"reads": "tokens,spelling"})
 
 
 def fitted(train, task=None, name="rumor-best", **chosen):
@@ -183,6 +189,60 @@ def test_texts_keep_hashtags_and_figures_and_only_the_earliest_replies():
     thread = corpus_of({"id": "s", "text": "@a @b 5% of #Jabs &amp;\n me@x.org https://t.co/1"}, *replies)
     assert Texts.of_sources(thread).posts.to_pylist() == ["@user 5% of #Jabs & me@x.org URL"]
     assert sorted(map(int, Texts.of_replies(thread).posts.to_pylist())) == list(range(5, MOST_REPLIES + 5))
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+def test_static_vectors_are_weighted_sums_of_the_tokenizers_own_tokens(architecture):
+    folder, texts = Path(tiny_encoder(architecture)), ["river the river, giant!", "", "moon " * 40, "x"]
+    vectors = TokenVectors.pretrained(folder, Backbone("tiny", None, 8))
+    tokenizer, expected = transformers.AutoTokenizer.from_pretrained(folder), []
+    for text in texts:
+        counts = np.zeros(len(vectors.table))
+        for place, token in enumerate(tokenizer(text and f" {text}", add_special_tokens=False)["input_ids"][:8]):
+            counts[token] += 1 / (1 + place / 16)
+        expected.append(np.sqrt(counts / max(counts.sum(), 1)) @ vectors.table)
+    np.testing.assert_allclose(vectors.embed(pa.array(texts, STRING)), expected, atol=1e-5)
+
+
+def test_replies_in_chinese_have_a_stance():
+    posts = []
+    for number in range(60):
+        posts.append({"id": str(number), "text": "消息", "label": "ab"[number % 2]})
+        posts.append({"id": f"{number}:1", "parent_id": str(number), "text": ["已经辟谣了", "转发"][number % 2]})
+    threads = corpus_of(*posts)
+    assert (fitted(threads, reads="stance").predict_proba(threads).argmax(axis=1) == threads.targets).all()
+
+
+def test_on_a_large_dataset_the_encoder_reads_a_sample(monkeypatch):
+    posts = ({"id": str(n), "text": f"{['river', 'moon'][n % 2]} {n}", "label": "ab"[n % 2]} for n in range(600))
+    threads, read, compute = corpus_of(*posts), [], FrozenEncoder._computed
+    monkeypatch.setattr(FrozenEncoder, "_computed", lambda self, texts: (read.extend(texts), compute(self, texts))[1])
+    model = fitted(threads, name="claim-best", encoder=tiny_encoder("bert"), max_tokens=9, most_encoded=100)
+    assert len(read) == 100
+    assert (model.predict_proba(threads).argmax(axis=1) == threads.targets).all()
+
+
+ENGLISH, SPANISH = "The council says that the bridge will close", "El ayuntamiento dice que el puente va a cerrar"
+
+
+@pytest.mark.parametrize(
+    ("texts", "lang", "chosen", "recipe", "encoder"),
+    [
+        ([ENGLISH] * 20, None, {}, "english", "FacebookAI/roberta-large"),
+        ([ENGLISH] * 2000, "en-GB", {}, "tuned", "FacebookAI/roberta-large"),
+        ([ENGLISH] * 20 + ["#tag https://t.co/1"] * 20, None, {}, "english", "FacebookAI/roberta-large"),
+        ([SPANISH] * 20, None, {}, "multilingual", "FacebookAI/xlm-roberta-large"),
+        ([ENGLISH] * 15 + [SPANISH] * 5, None, {}, "multilingual", "FacebookAI/xlm-roberta-large"),
+        (["ok"] * 20, "TR", {"preset": "fast"}, "multilingual", "multilingual-MiniLM-L12-v2"),
+    ],
+)
+def test_the_encoder_follows_the_languages_and_is_named(texts, lang, chosen, recipe, encoder, monkeypatch, caplog):
+    posts = ({"id": str(n), "text": text, "lang": lang, "label": "ab"[n % 2]} for n, text in enumerate(texts))
+    store_dataset(corpus_of(*posts), "mine")
+    monkeypatch.setattr("rumorray.models.best.spec.obtain", lambda name, home: name)  # to spare the download
+    with caplog.at_level(logging.INFO):
+        inputs = find_spec("claim-best").resolve("", chosen, "").inputs(rumorray.fetch_dataset("mine"), home())
+    assert (inputs["recipe"], inputs["encoder"].endswith(encoder), encoder in caplog.text) == (recipe, True, True)
 
 
 def frozen(architecture, layers):

@@ -50,9 +50,9 @@ def _store_datasets():
     store_dataset(binary.where(demo.events >= 24), "other", positive="yes", metric="f1")
 
 
-def _job(name, folder, **keys):
+def _job(name, folder, chosen=(), **keys):
     _store_datasets()
-    settings = _SETTINGS | {"encoder": _encoder(folder), "language_model": tiny_language_model("t5")}
+    settings = _SETTINGS | {"encoder": _encoder(folder), "language_model": tiny_language_model("t5")} | dict(chosen)
     model = {key: value for key, value in settings.items() if hasattr(find_spec(name).settings, key)} | {"name": name}
     usual = {"datasets": ["binary"], "history": ["prior", "batch"], "deadlines": ["50%", "60min", "all"]}
     run_here(write_job(folder, models=[model], **usual | keys))
@@ -81,6 +81,8 @@ def _audit(folder):
 _ONCE = {"history": "prior", "deadlines": "all"}
 CASES = {
     **{name: partial(_job, name) for name in MODELS},
+    "claim-best, fast": partial(_job, "claim-best", chosen={"reads": ["tokens", "spelling"]}, **_ONCE),
+    "claim-best, tuned": partial(_job, "claim-best", chosen={"related": ["other"]}, **_ONCE),
     **{f"{kind} split": partial(_job, "roottext", splits=kind, **_ONCE) for kind in ("mixed", "event-cv", "time")},
     "transfer": partial(
         _job, "roottext", datasets=[], transfer=[["other", "binary"]], transfer_removes="events", **_ONCE

@@ -35,10 +35,15 @@ def scores(rows):
     return rows.set_index(["dataset", "test_dataset", "split", "history", "deadline", "model", "seed"])["accuracy"]
 
 
+def drop_revised_model():
+    job = Path("unchanged.yaml")
+    job.write_text(job.read_text().replace("{name: rumor-best, preset: fast}, ", ""))
+
+
 def test_every_result_opens_and_only_those_whose_numbers_would_change_are_stale():
     rows = rumorray.results(per_seed=True)
     pd.testing.assert_series_equal(scores(rows).sort_index(), scores(pd.read_csv("results.csv")).sort_index())
-    would_change = (rows["dataset"] == "claims") | ((rows["dataset"] == "counted") & (rows["deadline"] != "all"))
+    would_change = (rows["dataset"] == "claims") | (rows["model"] == "rumor-best")
     assert rows["stale"].tolist() == would_change.tolist()
     assert len(rumorray.compare("Words", "meantext")) == 4
 
@@ -49,6 +54,7 @@ def test_the_report_opens_them():
 
 def test_unchanged_results_are_not_computed_again_nor_counted_twice():
     before = scores(rumorray.results(per_seed=True, all_versions=True))
+    drop_revised_model()
     Path("few.yaml").write_text("{datasets: [demo], models: [majority], seeds: 1}")
     for job in ("few.yaml", "unchanged.yaml", "unchanged.yaml"):
         assert run_here(job).fits == []
@@ -58,21 +64,24 @@ def test_unchanged_results_are_not_computed_again_nor_counted_twice():
 
 def test_they_are_what_the_code_gives_today():
     Path("home/results").rename("old-results")
+    drop_revised_model()
     run_here("unchanged.yaml")
     now, then = scores(rumorray.results(per_seed=True)), scores(pd.read_csv("results.csv"))
     assert np.abs(now - then[now.index]).max() < 0.02  # a near tie may fall otherwise on another processor
 
 
 def test_results_whose_numbers_change_are_computed_again():
-    assert [score.cell.deadline for fit in run_here("counts.yaml").fits for score in fit.scores] == ["1min"]
+    assert [score.cell.deadline for fit in run_here("counts.yaml").fits for score in fit.scores] == ["1min", "all"]
     Path("paper.yaml").write_text(Path("binary.yaml").read_text().replace("{", "{decide: likeliest, ", 1))
     assert [fit.setup.model_name for fit in run_here("paper.yaml").fits] == ["claim-best"]
     assert len(run_here("binary.yaml").fits) == 2
+    assert {fit.setup.model_name for fit in run_here("unchanged.yaml").fits} == {"rumor-best"}
     assert not rumorray.results()["stale"].any()
 
 
 def test_an_edited_model_does_not_get_the_old_results():
     Path("words.py").write_text(Path("words.py").read_text().replace("epochs=5", "epochs=1"))
+    drop_revised_model()
     assert {fit.scores[0].cell.model for fit in run_here("unchanged.yaml").fits} == {"Words"}
 
 

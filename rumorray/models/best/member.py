@@ -9,7 +9,6 @@ from scipy import sparse
 from rumorray.data.arrays import Floats, Ints, Mask
 from rumorray.models.state import Array
 
-_COLUMNS_PENALTY = 3  # columns are few and say much the same, so they overfit sooner than terms do
 _LEAST_SPREAD = 0.05  # of the usual column's; a column that never varies would otherwise pass on rounding errors
 
 
@@ -42,7 +41,7 @@ class Member:
         goals -= np.average(goals, axis=0, weights=weights)
         scales = np.ones(rows.shape[1], np.float32)
         if not reading.is_scaled:
-            scales = unit_scales(rows) / _COLUMNS_PENALTY**0.5
+            scales = unit_scales(rows)
             rows = rows * scales
         # The goals add up to nothing, so the last follows from the others.
         ridge = Ridge(penalty, tol=1e-3, copy_X=False).fit(rows, goals[:, :-1].astype(np.float32), weights)

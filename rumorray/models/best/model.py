@@ -1,6 +1,6 @@
-"""Ridge regressions on a thread's aspects, stacked. Nothing here reads an id, a date, an account or the reposts."""
+"""A member for each aspect of a thread, stacked on scores of threads that the members did not train on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -13,38 +13,23 @@ from rumorray.data.arrays import Floats, Ints, Mask
 from rumorray.data.corpus import Corpus
 from rumorray.data.stratified import stratified_group_split
 from rumorray.errors import UserError
-from rumorray.models.best import stance
-from rumorray.models.best.features import Features
-from rumorray.models.best.landmarks import Landmarks
 from rumorray.models.best.member import Member, Reading
-from rumorray.models.best.spec import Aspect, StackSettings
+from rumorray.models.best.readers import OF_REPLIES, Readers, texts_of
+from rumorray.models.best.spec import Aspect, Recipe, StackSettings
 from rumorray.models.best.stacking import Stacker
-from rumorray.models.best.terms import Counter, Terms, count_runs, count_words
-from rumorray.models.best.texts import Texts
 from rumorray.models.contract import Model
 from rumorray.models.state import load_state, save_state
 from rumorray.training.context import Context
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a recipe without an encoder's layers does without torch
     from rumorray.models.encoder.frozen import FrozenEncoder
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 4_000  # held-out threads, for the stacker's few numbers
-_MINOR_PRIOR = 0.25
-_USUAL_REPLIES = 2  # that a thread is taken to have besides its own, so that one reply does not decide
-_COUNTERS: dict[Aspect, Counter] = {"words": count_words, "spelling": count_runs, "reply_words": count_words}
-_OF_REPLIES: tuple[Aspect, ...] = ("reply_words", "stance")
+_MINOR_PRIOR, _SHRUNK_PENALTY = 0.25, 3
 # What a thread may lack. It is then judged by a stacker that never relied on it.
-_OPTIONAL: tuple[tuple[Aspect, ...], ...] = (_OF_REPLIES, ("features",))
-
-
-@dataclass(frozen=True, eq=False)
-class Readers:
-    """What is learned from the training threads before their labels."""
-
-    terms: dict[Aspect, Terms]
-    features: Features | None
-    landmarks: Landmarks | None
+_OPTIONAL: tuple[tuple[Aspect, ...], ...] = (OF_REPLIES, ("features",))
+_FIRST_MAX_TOKENS = {"full": 128, "fast": 64}  # of revision 1, whose saved models do not say
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +37,16 @@ class Learned:
     readers: Readers
     experts: dict[Aspect, Member]  # saved models have these two names
     blends: list[Stacker]  # in the order of `_cases`
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """A member before it is fitted."""
+
+    threads: Mask  # the training threads that it has read
+    reading: Reading  # of those
+    fit: Callable[[Floats], Member]  # on their sample weights
 
 
 class Blended(Model[StackSettings]):
@@ -63,32 +58,23 @@ class Blended(Model[StackSettings]):
         return self.encoder.precision if self.encoder else "float32"
 
     def fit(self, train: Corpus, dev: Corpus, context: Context) -> None:
-        if backbone := self.settings.backbone:
-            from rumorray.models.encoder.frozen import FrozenEncoder  # a recipe without one does without torch
-
-            self.encoder = FrozenEncoder.pretrained(backbone, self.settings.precision, context)
-        identity = type(self), self.settings.aspects, self.settings.preset, backbone, self.precision
-        readers, readings = train.cached((*identity, *context.inputs.items()), lambda: self._learn_to_read(train))
-        if not readings:
-            raise UserError(f"No training thread has what the model `reads`: {', '.join(self.settings.aspects)}.")
-        weights, targets, classes = self._weights(train), train.targets, len(self.task.labels)
-        fit = partial(Member.fit, classes=classes, penalty=self.settings.penalty)
-        scores, covered = np.zeros((len(train), classes, len(readings))), np.zeros(len(train), dtype=bool)
-        for held_out in _folds(train, np.random.default_rng(context.seed)):
-            for place, reading in enumerate(readings.values()):
-                member = fit(reading, targets, np.where(held_out, 0, weights / weights.mean()))
-                scores[held_out, :, place] = member.decision_function(reading.where(held_out))
-            covered |= held_out
-            if covered.sum() >= _ENOUGH_HELD_OUT:
-                break
-        prior = np.where(np.isin(list(readings), self.settings.usual.minor), _MINOR_PRIOR, 1.0)
+        recipe, weights = self.settings.recipe(context.inputs["recipe"]), self._weights(train)
+        readers, candidates = self._ridge_candidates(train, recipe, context)
+        folds: Iterable[Mask] = _folds(train, np.random.default_rng(context.seed))
+        if "tuned" in recipe.reads:
+            candidates["tuned"] = self._tuned_candidate(train, readers, recipe, context)
+            folds = [candidates["tuned"].threads]
+        if not candidates:
+            raise UserError(f"No training thread has what the model `reads`: {', '.join(recipe.reads)}.")
+        rows, scores, trusts = _held_out_scores(list(candidates.values()), folds, weights / weights.mean())
+        prior = np.where(np.isin(list(candidates), recipe.minor), _MINOR_PRIOR, 1.0)
         stackers = [
-            Stacker.fit(scores[covered][..., used], targets[covered], weights[covered], prior[used])
-            for used, _ in _cases(readings)
+            Stacker.fit(scores[..., used], train.targets[rows], weights[rows], prior[used])
+            for used, _ in _cases(list(candidates), trusts)
         ]
-        members = {aspect: fit(reading, targets, weights / weights.mean()) for aspect, reading in readings.items()}
-        self.learned = Learned(readers, members, stackers)
-        self._held_out = targets[covered], self._stacked(scores, readings)[covered]
+        members = {aspect: each.fit(weights[each.threads] / weights.mean()) for aspect, each in candidates.items()}
+        self.learned = Learned(readers, members, stackers, recipe.backbone.max_tokens)
+        self._held_out = train.targets[rows], self._stacked(scores, trusts)
 
     def out_of_fold(self) -> tuple[Ints, Floats]:
         return self._held_out
@@ -97,15 +83,8 @@ class Blended(Model[StackSettings]):
         if not len(unlabelled):
             return np.empty((0, len(self.task.labels)))
         members = self.learned.experts
-        readings = self._read(unlabelled, self.learned.readers, list(members))
-        scores = np.dstack([members[aspect].decision_function(each) for aspect, each in readings.items()])
-        return self._stacked(scores, readings)
-
-    def _stacked(self, scores: Floats, readings: dict[Aspect, Reading]) -> Floats:
-        probabilities = np.empty(scores.shape[:2])
-        for stacker, (used, threads) in zip(self.learned.blends, _cases(readings), strict=True):
-            probabilities[threads] = stacker.probabilities(scores[threads][..., used])
-        return probabilities
+        readings = (self.learned.readers.read(unlabelled, aspect, self.encoder) for aspect in members)
+        return self._stacked(*_scores(members.values(), readings))
 
     def save(self, folder: Path) -> None:
         save_state(self.learned, folder)
@@ -113,56 +92,70 @@ class Blended(Model[StackSettings]):
             self.encoder.save(folder / "encoder")
 
     def load(self, folder: Path, device: str = "cpu") -> None:
-        self.learned = load_state(Learned, folder)
-        if backbone := self.settings.backbone:
+        self.learned, settings = load_state(Learned, folder), self.settings
+        if self.learned.experts.keys() & {"meaning", "tuned"}:
             from rumorray.models.encoder.frozen import FrozenEncoder
 
-            self.encoder = FrozenEncoder.load(folder / "encoder", backbone, self.settings.precision, device)
+            max_tokens = self.learned.max_tokens or settings.max_tokens or _FIRST_MAX_TOKENS[settings.preset]
+            self.encoder = FrozenEncoder.load(folder / "encoder", max_tokens, settings.precision, device)
 
-    def _learn_to_read(self, train: Corpus) -> tuple[Readers, dict[Aspect, Reading]]:
-        """Only the aspects that the training threads have."""
-        wanted = self.settings.aspects
-        features = Features.learn(train) if "features" in wanted else None
-        present = {"meaning": self.encoder, "features": features}
-        aspects = [each for each in wanted if present.get(each, True) and len(_texts(train, each).posts)]
-        terms = {each: Terms.learn(_texts(train, each), _COUNTERS[each]) for each in aspects if each in _COUNTERS}
-        landmarks = Landmarks.learn(self._vectors(train), self.settings.usual.landmarks) if self.encoder else None
-        readers = Readers(terms, features, landmarks)
-        return readers, self._read(train, readers, aspects)
+    def _stacked(self, scores: Floats, trusts: Floats) -> Floats:
+        probabilities, cases = np.empty(scores.shape[:2]), _cases(list(self.learned.experts), trusts)
+        for stacker, (used, threads) in zip(self.learned.blends, cases, strict=True):
+            probabilities[threads] = stacker.probabilities(scores[threads][..., used])
+        return probabilities
 
-    def _read(self, threads: Corpus, readers: Readers, aspects: list[Aspect]) -> dict[Aspect, Reading]:
-        return {aspect: self._reading(threads, readers, aspect) for aspect in aspects}
+    def _ridge_candidates(
+        self, train: Corpus, recipe: Recipe, context: Context
+    ) -> tuple[Readers, dict[Aspect, _Candidate]]:
+        """For the aspects that the training threads have. What is read does not depend on the seed, and is kept."""
+        everything = np.ones(len(train), dtype=bool)
+        encoded = np.random.default_rng(0).permutation(len(train)) < self.settings.most_encoded
+        if "meaning" in recipe.reads:
+            from rumorray.models.encoder.frozen import FrozenEncoder
 
-    def _reading(self, threads: Corpus, readers: Readers, aspect: Aspect) -> Reading:
-        texts = _texts(threads, aspect)
-        trust = texts.counts / (texts.counts + _USUAL_REPLIES * (aspect in _OF_REPLIES))
-        if aspect in readers.terms:
-            return Reading(readers.terms[aspect].weigh(texts, _COUNTERS[aspect]), trust)
-        if aspect == "stance":
-            return Reading(stance.cue_shares(texts), trust, is_scaled=False)
-        if aspect == "features" and readers.features:
-            rows, has_any = readers.features.read(threads)
-            return Reading(rows, trust * has_any, is_scaled=False)
-        assert readers.landmarks
-        return Reading(readers.landmarks.rows(self._vectors(threads)), trust)
+            self.encoder = FrozenEncoder.pretrained(recipe.backbone, self.settings.precision, context)
 
-    def _vectors(self, threads: Corpus) -> Floats:
-        assert self.encoder
-        return self.encoder.embed(_texts(threads, "meaning").posts)
+        def read() -> tuple[Readers, dict[Aspect, Reading]]:
+            sample = train.where(encoded) if self.encoder else train
+            vectors = self.encoder.embed(texts_of(sample, "meaning").posts) if self.encoder else None
+            readers = Readers.learn(train, recipe, vectors, context)
+            aspects = (each for each in recipe.reads if each != "tuned" and readers.can_read(train, each))
+            return readers, {
+                each: readers.read(sample if each == "meaning" else train, each, self.encoder) for each in aspects
+            }
+
+        identity = type(self), recipe, self.precision, self.settings.most_encoded, *context.inputs.items()
+        readers, readings = train.cached(identity, read)
+        candidates = {}
+        for aspect, reading in readings.items():
+            threads = encoded if aspect == "meaning" else everything
+            penalty = self.settings.penalty * (_SHRUNK_PENALTY if aspect in recipe.shrunk else 1)
+            fit = partial(Member.fit, reading, train.targets[threads], classes=len(self.task.labels), penalty=penalty)
+            candidates[aspect] = _Candidate(threads, reading, fit)
+        return readers, candidates
+
+    def _tuned_candidate(self, train: Corpus, readers: Readers, recipe: Recipe, context: Context) -> _Candidate:
+        """It trains once, without the threads that are set aside, and reads only those."""
+        from rumorray.models.best import tuned
+
+        are_aside = tuned.set_aside(train, context.seed, self.settings.most_encoded)
+        parts = (each.where(~are_aside(each)) for each in (train, *train.related))
+        label_sets = [(each, (weights := self._weights(each)) / weights.mean()) for each in parts if len(each)]
+        aside = are_aside(train)
+        if aside.all():
+            raise UserError("There are too few training posts to fine-tune on. Read `meaning` in place of `tuned`.")
+        self.encoder, head = tuned.fine_tuned(label_sets, self.settings, recipe.backbone, context)
+        return _Candidate(aside, readers.read(train.where(aside), "tuned", self.encoder), lambda weights: head)
 
     def _weights(self, train: Corpus) -> Floats:
         """Posts from large events get lower sample weights, since they mostly retell one story."""
-        stories = train.events * len(self.task.labels) + train.targets
+        stories = train.events * len(train.labels) + train.targets
         weights: Floats = np.bincount(stories)[stories] ** -self.settings.event_discount
         if self.settings.balance_classes:
             totals = np.bincount(train.targets, weights)
             weights *= totals[totals > 0].mean() / totals[train.targets]
         return weights
-
-
-def _texts(threads: Corpus, aspect: Aspect) -> Texts:
-    read = Texts.of_replies if aspect in _OF_REPLIES else Texts.of_sources
-    return threads.cached(read, lambda: read(threads))
 
 
 def _folds(train: Corpus, rng: np.random.Generator) -> Iterator[Mask]:
@@ -172,12 +165,32 @@ def _folds(train: Corpus, rng: np.random.Generator) -> Iterator[Mask]:
     return (parts == number for number in np.unique(parts))
 
 
-def _cases(readings: dict[Aspect, Reading]) -> Iterator[tuple[Mask, Mask]]:
+def _held_out_scores(
+    candidates: list[_Candidate], folds: Iterable[Mask], weights: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """Threads that every member has read, with their `_scores` from fits without their fold."""
+    read_by_all, found = np.all([each.threads for each in candidates], axis=0), []
+    for fold in folds:
+        members = (each.fit(np.where(fold, 0, weights)[each.threads]) for each in candidates)
+        readings = (each.reading.where((fold & read_by_all)[each.threads]) for each in candidates)
+        found.append((np.flatnonzero(fold & read_by_all), *_scores(members, readings)))
+        if sum(len(rows) for rows, *_ in found) >= _ENOUGH_HELD_OUT:
+            break
+    rows, scores, trusts = map(np.concatenate, zip(*found, strict=True))
+    return rows, scores, trusts
+
+
+def _scores(members: Iterable[Member], readings: Iterable[Reading]) -> tuple[Floats, Floats]:
+    """Threads by labels by members, and the trust in each as threads by members."""
+    scored = [(member.decision_function(each), each.trust) for member, each in zip(members, readings, strict=True)]
+    return np.dstack([scores for scores, _ in scored]), np.column_stack([trust for _, trust in scored])
+
+
+def _cases(aspects: list[Aspect], trusts: Floats) -> Iterator[tuple[Mask, Mask]]:
     """For each choice of the optional aspects, the members that take part and the threads that have just those."""
-    trusts = np.column_stack([each.trust for each in readings.values()])
-    groups = [within for group in _OPTIONAL if (within := np.isin(list(readings), group)).any()]
+    groups = [within for group in _OPTIONAL if (within := np.isin(aspects, group)).any()]
     for choice in product((True, False), repeat=len(groups)):
-        used, threads = np.ones(len(readings), dtype=bool), np.ones(len(trusts), dtype=bool)
+        used, threads = np.ones(len(aspects), dtype=bool), np.ones(len(trusts), dtype=bool)
         for within, is_present in zip(groups, choice, strict=True):
             used[within] = is_present
             threads &= trusts[:, within].any(axis=1) == is_present

@@ -48,9 +48,11 @@ class Terms:
             terms, counts = count(texts.of_threads(threads))
             numbers = positions_in(terms, self.vocabulary.array)
             known = np.flatnonzero(numbers >= 0)
-            rows = counts.sqrt() @ _tally(known, numbers[known], (len(terms), len(self.vocabulary)))
-            rows.data *= self.rarity[rows.indices]
-            rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
+            rows = counts @ _tally(known, numbers[known], (len(terms), len(self.vocabulary)))
+            # On the values themselves, since scipy's `sqrt` and `power` would first sort every row.
+            rows.data = rows.data * np.square(self.rarity)[rows.indices]
+            squared_lengths = rows @ np.ones(rows.shape[1], np.float32)
+            rows.data = np.sqrt(rows.data / np.repeat(squared_lengths, np.diff(rows.indptr)))
             blocks.append(rows)
         return sparse.vstack(blocks, format="csr")
 

@@ -26,7 +26,7 @@ from rumorray.training.allocator import keeping_freed_memory
 from rumorray.training.context import Context
 
 REVISION = "5d9cf2b4040a0926"  # any new value retires the cached vectors, as a change to their numbers must
-_VECTORS = pa.schema({"vector": pa.large_binary()})  # float32
+VECTORS = pa.schema({"vector": pa.large_binary()})  # float32
 _TEXTS_AT_ONCE = 512  # and so the most that an interruption loses
 
 
@@ -40,16 +40,16 @@ class FrozenEncoder:
     @classmethod
     def pretrained(cls, backbone: Backbone, precision: Precision, context: Context) -> Self:
         version, precision = context.inputs["encoder"], resolved(precision, context.device)
-        name = _digest(repr((version, backbone.layers, backbone.max_tokens, REVISION)))
+        name = digest(repr((version, backbone.layers, backbone.max_tokens, REVISION)))
         folder = context.home / "cache" / "embeddings" / (name if precision == "float32" else f"{name}-{precision}")
         opener = partial(_shared, locate(version, context.home), backbone, precision, context.device)
-        return cls(opener, backbone.max_tokens, precision, Cache(folder, _VECTORS))
+        return cls(opener, backbone.max_tokens, precision, Cache(folder, VECTORS))
 
     @classmethod
-    def load(cls, folder: Path, backbone: Backbone, precision: Precision, device: str) -> Self:
+    def load(cls, folder: Path, max_tokens: int, precision: Precision, device: str) -> Self:
         """What a saved model scores is not cached: a feed is seldom scored twice, and its posts are the user's."""
         encoder = open_encoder(folder, str(folder), precision).to(device).eval()
-        return cls(lambda: encoder, backbone.max_tokens, encoder.precision, None)
+        return cls(lambda: encoder, max_tokens, encoder.precision, None)
 
     def save(self, folder: Path) -> None:
         save_encoder(self.open().transformer, self.open().tokenizer, folder)
@@ -63,7 +63,7 @@ class FrozenEncoder:
         return rows
 
     def _through(self, cache: Cache, texts: list[str]) -> Floats:
-        keys = pa.array(map(_digest, texts), STRING)
+        keys = pa.array(map(digest, texts), STRING)
         vectors = cache.lookup(keys)["vector"].to_pylist()
         missing = [place for place, vector in enumerate(vectors) if vector is None]
         estimate = Estimate(f"Encoding {len(missing):,} posts")
@@ -89,7 +89,7 @@ def _shared(folder: Path, backbone: Backbone, precision: Precision, device: str)
     return open_encoder(folder, backbone.name, precision, backbone.layers).to(device).eval()
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 

@@ -44,13 +44,13 @@ class Encoder(nn.Module):
         return resolved(self.asked_precision, self.transformer.device.type)
 
     def forward(self, tokens: Ragged) -> Tensor:
-        summaries = self._in_batches(self.summarise, tokens)
+        summaries = self.in_batches(self.summarise, tokens)
         pooled: Tensor = self.new_pooler(summaries).tanh() if self.new_pooler else summaries
         return pooled
 
     def embed(self, tokens: Ragged) -> Tensor:
         """The mean of each text's last states."""
-        return self._in_batches(self.mean_states, tokens)
+        return self.in_batches(self.mean_states, tokens)
 
     def summarise(self, tokens: Ragged) -> Tensor:
         """The classification token's state, after the encoder's own pooler if it has one."""
@@ -64,20 +64,30 @@ class Encoder(nn.Module):
         output, mask = self._run(tokens)
         return masked_mean(output.last_hidden_state, mask)
 
-    def _in_batches(self, compute: Callable[[Ragged], Tensor], tokens: Ragged) -> Tensor:
-        """In scoring, texts of like length go together, and each weight is converted once for all those batches."""
+    def in_batches(self, compute: Callable[[Ragged], Tensor], tokens: Ragged) -> Tensor:
+        """A row for each text. In scoring, texts of like length go together."""
+        with self.computing():
+            if torch.is_grad_enabled():
+                return compute(tokens).float()
+            batches = self.batches_by_length(tokens)
+            rows = [compute(tokens.take(each)) for each in batches]
+        return torch.cat(rows).float()[self.on_device(np.argsort(np.concatenate(batches)))[0]]
+
+    def batches_by_length(self, tokens: Ragged) -> list[Ints]:
+        order = np.argsort(tokens.lengths, kind="stable")
+        size = _TOKENS_ON_CPU if self.transformer.device.type == "cpu" else _TOKENS_ON_GPU
+        return list(np.split(order, 1 + np.flatnonzero(np.diff(tokens.lengths[order].cumsum() // size))))
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """In the encoder's precision. Without gradients, each weight is converted once for the whole block."""
         device, dtype = self.transformer.device, getattr(torch, self.precision)
         with ExitStack() as modes:
             if dtype != torch.float32:
                 modes.enter_context(torch.autocast(device.type, dtype))
-            if torch.is_grad_enabled():
-                return compute(tokens).float()
-            if device.type == "cpu" and prepacked.supports(dtype):
+            if not torch.is_grad_enabled() and device.type == "cpu" and prepacked.supports(dtype):
                 modes.enter_context(prepacked.PrepackedWeights(dtype))
-            order = np.argsort(tokens.lengths, kind="stable")
-            batch_of = tokens.lengths[order].cumsum() // (_TOKENS_ON_CPU if device.type == "cpu" else _TOKENS_ON_GPU)
-            rows = [compute(tokens.take(each)) for each in np.split(order, 1 + np.flatnonzero(np.diff(batch_of)))]
-        return torch.cat(rows).float()[self.on_device(np.argsort(order))[0]]
+            yield
 
     def _run(self, tokens: Ragged) -> tuple[Any, Tensor]:
         """Transformers' output, and which of its positions hold a token."""

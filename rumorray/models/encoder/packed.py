@@ -88,6 +88,20 @@ class PackedEncoder(Encoder):
         states, grid = self._through(self._layers(), tokens)
         return masked_mean(grid.pad(states), grid.bias == 0)
 
+    def token_states(self, tokens: Ragged, layers: int) -> Tensor:
+        """After the first layers, with the texts end to end."""
+        return self._through(self._layers()[:layers], tokens)[0]
+
+    def mean_states_from(self, states: Tensor, layers: int, tokens: Ragged) -> Tensor:
+        """`mean_states`, going on from the `token_states` after those layers."""
+        states, grid = self._through(self._layers()[layers:], tokens, states)
+        return masked_mean(grid.pad(states), grid.bias == 0)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        layers: nn.ModuleList = _LAYOUTS[self.transformer.config.model_type][0](self.transformer)
+        return layers
+
     @contextmanager
     def training_on(self, tokens: Ints) -> Iterator[None]:
         embeddings = self.transformer.embeddings
@@ -100,20 +114,25 @@ class PackedEncoder(Encoder):
             embeddings.word_embeddings = seen.whole_table()
 
     def _layers(self) -> list[_Layer]:
-        layers_of, parts_of = _LAYOUTS[self.transformer.config.model_type]
-        return [_Layer(*parts_of(layer)) for layer in layers_of(self.transformer)]
+        _, parts_of = _LAYOUTS[self.transformer.config.model_type]
+        return [_Layer(*parts_of(layer)) for layer in self.layers]
 
-    def _through(self, layers: list[_Layer], tokens: Ragged) -> tuple[Tensor, _Grid]:
-        """Each token's state after those layers."""
-        real, embeddings = real_positions(tokens), self.transformer.embeddings
+    def _embedded(self, ids: Tensor, positions: Tensor) -> Tensor:
+        embeddings = self.transformer.embeddings
+        states = embeddings.word_embeddings(ids)
+        if hasattr(embeddings, "token_type_embeddings"):
+            states = states + embeddings.token_type_embeddings.weight[0]
+        return dropped(embeddings.LayerNorm(states + embeddings.position_embeddings(positions)), embeddings.dropout)
+
+    def _through(self, layers: list[_Layer], tokens: Ragged, start: Tensor | None = None) -> tuple[Tensor, _Grid]:
+        """Each token's state after those layers, from its embedding unless a `start` is given."""
+        real = real_positions(tokens)
         places = np.arange(len(tokens.values)) - tokens.offsets[tokens.row_of] + self.first_position
         ids, positions, is_real, *indices = self.on_device(
             tokens.values, places, real, np.flatnonzero(real), real.cumsum() - 1
         )
-        grid, states = _Grid(torch.where(is_real, 0.0, -torch.inf), *indices), embeddings.word_embeddings(ids)
-        if hasattr(embeddings, "token_type_embeddings"):
-            states = states + embeddings.token_type_embeddings.weight[0]
-        states = dropped(embeddings.LayerNorm(states + embeddings.position_embeddings(positions)), embeddings.dropout)
+        grid = _Grid(torch.where(is_real, 0.0, -torch.inf), *indices)
+        states = self._embedded(ids, positions) if start is None else start
         for layer in layers:
             states = _feed_forward(
                 layer, states, _attend(layer, states, grid, self.transformer.config.num_attention_heads)
