@@ -9,6 +9,9 @@ from .api.enriching import hydrate as hydrate
 from .api.enriching import translate as translate
 from .api.importing import export_dataset as export_dataset
 from .api.importing import import_dataset as import_dataset
+from .api.inspecting import list_errors as list_errors
+from .api.inspecting import list_models as list_models
+from .api.inspecting import model_settings as model_settings
 from .api.nights import accept_baseline as accept_baseline
 from .api.nights import nightly as nightly
 from .api.predicting import load as load

@@ -24,6 +24,17 @@ def class_scores(counts: Ints) -> dict[str, Floats]:
     }
 
 
+def chance(targets: Ints, classes: int, metric: str, positive: int | None) -> float:
+    """The best expected score of a guess that ignores the post: one label always, or labels at random."""
+    support, measure = np.bincount(targets, minlength=classes), metrics.find(metric)
+    shares = support / len(targets)
+    if isinstance(measure, metrics.RankingMetric):
+        return float(shares[positive])
+    always = [np.arange(classes) == label for label in (support.argmax(), positive) if label is not None]
+    guesses = [*always, shares, np.full(classes, 1 / classes)]
+    return max(float(measure.of_confusion(np.outer(support, guess), positive)) for guess in guesses)
+
+
 def event_accuracy(targets: Ints, predicted: Ints, events: Ints) -> Floats:
     """For events numbered from 0 without a gap."""
     return np.bincount(events, (predicted == targets).mean(axis=0)) / np.bincount(events)

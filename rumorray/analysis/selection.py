@@ -1,6 +1,5 @@
 """Choosing which stored results to show."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,6 @@ from rumorray.analysis.staleness import Datasets, implementation_at
 from rumorray.analysis.summary import per_distinct
 from rumorray.data.catalog import CATALOG
 from rumorray.data.splits import default_split
-from rumorray.errors import UserError
 from rumorray.experiment.fits import fingerprint_of, short_name
 from rumorray.experiment.grid import overrides_of
 from rumorray.experiment.job import Grid, Job, ModelEntry
@@ -83,21 +81,6 @@ def of_job(rows: pd.DataFrame, job: Job, datasets: Datasets) -> pd.DataFrame:
     return rows[
         per_distinct(rows, [*CELL, "source", "implementation", "fingerprint", "positive"], is_wanted).astype(bool)
     ]
-
-
-def of_models(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """By label, with its tag or without, or by the model's name where no result has that label."""
-    if not names:
-        raise UserError("Name at least one model.")
-    wanted, untagged = pd.Series(False, rows.index), rows["model"].str.replace("#.*", "", regex=True)
-    for name in names:
-        ways = rows["model"] == name, untagged == name, rows["model_name"] == short_name(name)
-        if (found := next((each for each in ways if each.any()), None)) is None:
-            raise UserError(
-                f"There are no results of '{name}' here. Models with results: {', '.join(rows['model'].unique())}."
-            )
-        wanted |= found
-    return rows[wanted]
 
 
 def _spec_of(entry: ModelEntry) -> ModelSpec:

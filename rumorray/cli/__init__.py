@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-from rumorray.cli import auditing, datasets, enriching, importing, models, nights, reporting, runs, tuning
+from rumorray.cli import auditing, datasets, enriching, importing, inspecting, models, nights, reporting, runs, tuning
 from rumorray.errors import UserError, disk_shortage, memory_shortage
 from rumorray.wording import printable
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (runs, reporting, auditing, tuning, nights, models, enriching):
+for group in (runs, reporting, inspecting, auditing, tuning, nights, models, enriching):
     app.add_typer(group.commands)
 datasets.commands.add_typer(importing.commands)
 app.add_typer(datasets.commands, name="data")

@@ -7,13 +7,27 @@ import typer
 from rumorray.choices import DateOrder, Decimal, Format
 from rumorray.errors import UserError
 
+FILTERS = "Choosing results"
 JobArgument = Annotated[str, typer.Argument(help="A YAML file, or the name of a built-in job.", show_default=False)]
-JobOption = Annotated[str | None, typer.Option(help="Only this job's cells.")]
+JobOption = Annotated[str | None, typer.Option(help="Only this job's cells.", rich_help_panel=FILTERS)]
 FormatOption = Annotated[
     Format,
     typer.Option("--format", help="How to print the table."),
 ]
 METRIC_NAMES = "accuracy, macro_f1, f1, weighted_f1, average_precision, or precision_at_50 with any number"
+DatasetsOption = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Only these datasets.", rich_help_panel=FILTERS)
+]
+ModelsOption = Annotated[str | None, typer.Option(metavar="A,B", help="Only these models.", rich_help_panel=FILTERS)]
+SplitsOption = Annotated[str | None, typer.Option(metavar="A,B", help="Only these splits.", rich_help_panel=FILTERS)]
+HistoryOption = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Only prior, or only batch.", rich_help_panel=FILTERS)
+]
+DeadlinesOption = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Only these deadlines, such as 60min,all.", rich_help_panel=FILTERS)
+]
+MetricOption = Annotated[str | None, typer.Option(help=f"{METRIC_NAMES}.", show_default="each dataset's own")]
+ModelArgument = Annotated[str, typer.Argument(help="A model's label, as `results` prints it.", show_default=False)]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 DatasetArgument = Annotated[str, typer.Argument(help="A name from `data list`.", show_default=False)]
 OverwriteOption = Annotated[
@@ -40,6 +54,11 @@ EncodingOption = Annotated[str, typer.Option(help="Such as cp1252, utf-16 or gbk
 def names(listed: str | None) -> list[str] | None:
     """From `a,b`."""
     return None if listed is None else [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def filters(*lists: str | None) -> dict[str, Any]:
+    """The API's keywords, from the options that choose results."""
+    return dict(zip(("datasets", "models", "splits", "history", "deadlines"), map(names, lists), strict=True))
 
 
 def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:

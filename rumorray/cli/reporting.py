@@ -11,24 +11,27 @@ from rumorray.cli import options
 
 commands = typer.Typer()
 
-_Model = Annotated[str, typer.Argument(help="A model's label, as `results` prints it.", show_default=False)]
-
 
 @commands.command()
 def compare(
-    model_a: _Model,
-    model_b: _Model,
+    model_a: options.ModelArgument,
+    model_b: options.ModelArgument,
     job: options.JobOption = None,
-    metric: Annotated[
-        str | None, typer.Option(help=f"{options.METRIC_NAMES}.", show_default="each dataset's own")
-    ] = None,
+    datasets: options.DatasetsOption = None,
+    models: options.ModelsOption = None,
+    splits: options.SplitsOption = None,
+    history: options.HistoryOption = None,
+    deadlines: options.DeadlinesOption = None,
+    metric: options.MetricOption = None,
     style: options.FormatOption = "table",
 ) -> None:
     """Test whether one model beats another, allowing for events, seeds and the number of comparisons."""
+    from rumorray.report.comparisons import comparison_table
     from rumorray.report.formats import render
-    from rumorray.report.scores import comparison_table
 
-    rows = rumorray.compare(model_a, model_b, job, metric=metric)
+    rows = rumorray.compare(
+        model_a, model_b, job, metric=metric, **options.filters(datasets, models, splits, history, deadlines)
+    )
     sys.stdout.write(render(rows if style in ("csv", "json") else comparison_table(rows), style))
 
 
@@ -36,8 +39,21 @@ def compare(
 def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
     job: options.JobOption = None,
-    models: Annotated[str | None, typer.Option(metavar="A,B", help="Only these models.")] = None,
+    datasets: options.DatasetsOption = None,
+    models: options.ModelsOption = None,
+    splits: options.SplitsOption = None,
+    history: options.HistoryOption = None,
+    deadlines: options.DeadlinesOption = None,
+    metric: options.MetricOption = None,
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Write the stored results as one web page, with each figure and table ready for a paper."""
-    print(rumorray.write_report(out, job, models=options.names(models), overwrite=overwrite))
+    print(
+        rumorray.write_report(
+            out,
+            job,
+            overwrite=overwrite,
+            metric=metric,
+            **options.filters(datasets, models, splits, history, deadlines),
+        )
+    )

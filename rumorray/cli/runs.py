@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_ABOUT_THE_DEMO = """
+The table scores each model on synthetic posts twice: under `mixed` it was trained on other posts about the test
+events and can simply recognise them, and under `event` the test events are new to it, as they would be in use.
+Next, `rumorray report --out report` draws the gap, and `rumorray audit twitter16` examines a real dataset."""
+
 
 @commands.command()
 def run(
@@ -46,6 +51,8 @@ def run(
         _print_forecast(cells, style)
         return
     print_scores(cells, style)
+    if set(cells["dataset"]) == {"demo"} and set(cells["split"]) == {"mixed", "event"}:
+        print(_ABOUT_THE_DEMO, file=sys.stderr)
     if cells["failed"].any():
         raise typer.Exit(1)
 
@@ -53,12 +60,25 @@ def run(
 @commands.command()
 def results(
     job: options.JobOption = None,
+    datasets: options.DatasetsOption = None,
+    models: options.ModelsOption = None,
+    splits: options.SplitsOption = None,
+    history: options.HistoryOption = None,
+    deadlines: options.DeadlinesOption = None,
+    metric: options.MetricOption = None,
     per_seed: Annotated[bool, typer.Option("--per-seed", help="A row for each seed.")] = False,
+    per_event: Annotated[bool, typer.Option("--per-event", help="A row for each test event.")] = False,
     all_versions: Annotated[bool, typer.Option("--all-versions", help="Superseded results too.")] = False,
     style: options.FormatOption = "table",
 ) -> None:
     """Print stored scores: mean ± standard deviation over seeds, beside the paper's."""
-    rows = rumorray.results(job, per_seed=per_seed, all_versions=all_versions)
+    rows = rumorray.results(
+        job,
+        per_seed=per_seed, per_event=per_event,
+        all_versions=all_versions,
+        metric=metric,
+        **options.filters(datasets, models, splits, history, deadlines),
+    )
     if rows.empty:
         print(f"No results are stored yet. Try: rumorray run {job or 'demo'}", file=sys.stderr)
     print_scores(rows, style)
@@ -72,6 +92,8 @@ def print_scores(rows: "pd.DataFrame", style: Format) -> None:
         sys.stdout.write(render(rows, style))
     elif not rows.empty:
         sys.stdout.write(render(score_table(rows), style))
+        if "event" not in rows and (rows["split"] == "event-loo").any():
+            print("`rumorray results --splits event-loo --per-event` gives each event's score.", file=sys.stderr)
 
 
 def _print_forecast(cells: "pd.DataFrame", style: Format) -> None:

@@ -18,10 +18,8 @@ def audit_text(audit: Audit, width: int = _WIDEST) -> str:
     width = min(max(width, _NARROWEST), _WIDEST)
     blocks = ["".join(_wrapped(line, width, "", "  ") for line in _overview(audit))]
     blocks += [f"{title}\n{render(table, 'table')}" for title, table in _tables(audit) if len(table)]
-    if (audit.probes["p_value"].notna() & ~audit.probes["shortcut"]).any():
-        blocks[-1] += _wrapped(
-            "unproven: ahead here, but on other unseen events no more than luck allows.", width, "", ""
-        )
+    if about := about_probes(audit):
+        blocks[-1] += _wrapped(about, width, "", "")
     if audit.notes:
         blocks.append("Notes\n" + "".join(_wrapped(note, width, "- ", "  ") for note in audit.notes))
     blocks.append("Findings, worst first\n" if audit.findings else "No findings: none of the checks found a fault.\n")
@@ -31,7 +29,25 @@ def audit_text(audit: Audit, width: int = _WIDEST) -> str:
             + _wrapped(finding.evidence, width, "   ", "   ")
             + _wrapped(f"What to do: {finding.advice}", width, "   ", "   ")
         )
+    if audit.findings:
+        blocks.append("`--format json` has the tables of cases behind these findings.\n")
     return "\n".join(blocks)
+
+
+def probe_verdict(probe: dict[Any, Any]) -> str:
+    return "yes" if probe["shortcut"] else "no" if pd.isna(probe["p_value"]) else "unproven"
+
+
+def about_probes(audit: Audit) -> str:
+    """What those verdicts mean, as far as they occur."""
+    probes, sentences = audit.probes, []
+    if probes["shortcut"].any():
+        sentences.append("A shortcut beats chance here, and again in a permutation test on the whole dataset.")
+    if (probes["shortcut"] & (probes["low"] <= probes["chance"])).any():
+        sentences.append("Its interval can still include chance, because that rests on the scored part alone.")
+    if (probes["p_value"].notna() & ~probes["shortcut"]).any():
+        sentences.append("An unproven probe beats chance here, but by no more than luck on the whole dataset.")
+    return " ".join(sentences)
 
 
 def _overview(audit: Audit) -> Iterator[str]:
@@ -70,7 +86,7 @@ def _probe_row(probe: dict[Any, Any]) -> dict[str, str]:
         f"{probe['part']} accuracy": percent(probe["accuracy"]),
         "95% interval": f"{percent(probe['low'])} to {percent(probe['high'])}",
         "chance": percent(probe["chance"]),
-        "shortcut": "yes" if probe["shortcut"] else "no" if pd.isna(probe["p_value"]) else "unproven",
+        "shortcut": probe_verdict(probe),
     }
 
 

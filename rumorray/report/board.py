@@ -1,148 +1,222 @@
-"""The ranking in one setting, beside the published scores and the strongest shortcut."""
+"""The models of one setting in order of their scores, and what a reader must know about that ranking."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
+from statistics import fmean
 import numpy as np
 import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
-from rumorray.analysis.comparison import standings
-from rumorray.analysis.outcomes import Outcome
-from rumorray.analysis.published import PublishedFigures, Scores
-from rumorray.models.registry import MODELS
-from rumorray.report import charts
-from rumorray.report.content import Block, Chart, Table
-from rumorray.report.diagnostics import diagnostic_exhibits
-from rumorray.report.scores import percent, percent_within, score_title, seed_count
-from rumorray.report.wording import capitalised, caveats, marked_title, score_record, score_text, setting_title
+from rumorray.analysis.comparison import Standing, standings
+from rumorray.analysis.breakdowns import sweeps
+from rumorray.report.audited import AuditedSplit, Audits
+from rumorray.analysis.diagnostics import chance
+from rumorray.analysis.outcomes import SETTING, Outcome, grouped
+from rumorray.choices import MIXED_SPLITS
+from rumorray.report.content import Link, Note
+from rumorray.report.scores import dataset_title, percent, score_title
+from rumorray.report.wording import audit_anchor, setting_title, stale_warnings
 from rumorray.wording import counted
 
-Audits = Mapping[tuple[str, str, int], Audit]  # by dataset, split and split seed
+Probe = dict[Any, Any]  # a row of an audit's `probes`
 
 
 class Board:
-    def __init__(self, outcomes: Sequence[Outcome], published: PublishedFigures, audits: Audits) -> None:
-        self.standings, self.published = standings(outcomes), published
+    def __init__(self, outcomes: Sequence[Outcome], audits: Audits) -> None:
+        """From outcomes at any deadlines. It ranks them on whole threads, or failing that at the last deadline."""
+        deadlines = [outcome.cell["deadline"] for outcome in outcomes]
+        last = "all" if "all" in deadlines else deadlines[-1]
+        self.with_variants = [outcome for outcome in outcomes if outcome.cell["deadline"] == last]
+        self.sweeps = sweeps(self.with_variants)
+        # A sweep's best value would be chosen by its test score, so variants are ranked only among themselves.
+        variants = {outcome.cell["title"] for sweep in self.sweeps for outcome in sweep.outcomes.values()}
+        if all(outcome.cell["title"] in variants for outcome in self.with_variants):
+            variants = set()
+        self.at_deadlines = [outcome for outcome in outcomes if outcome.cell["title"] not in variants]
+        self.outcomes = [outcome for outcome in self.with_variants if outcome.cell["title"] not in variants]
+        self.standings = standings(self.outcomes)
         self.ranked = list(self.standings)
+        self.paired = [outcome for outcome in self.ranked if self.standings[outcome] != "other data"]
         self.top = self.ranked[0]
-        self.title = setting_title(self.top.cell)
-        self.metrics: list[str] = [self.top.metric, "macro_f1" if self.top.metric == "accuracy" else "accuracy"]
-        self.probe = _strongest_probe(self.top, audits)
-
-    def block(self, *, drawn: bool, calibration_drawn: bool) -> Block:
-        paired = [outcome for outcome in self.ranked if self.standings[outcome] != "other data"]
-        return Block(
-            self.title,
-            [self._table(), self._chart()] if drawn else [self._table()],
-            notes=[f"{self._test_set()} {self._verdict()}"],
-            warnings=self._warnings(),
-            more_title="Classes, confusion, events and calibration",
-            more=diagnostic_exhibits(paired, self.title, calibration_drawn),
-        )
+        self.cell, self.metric = self.top.cell, self.top.metric
+        self.metrics = [self.metric, "macro_f1" if self.metric == "accuracy" else "accuracy"]
+        self.dataset, self.title = dataset_title(self.cell), setting_title(self.cell)
+        self.is_transfer = self.cell["dataset"] != self.cell["test_dataset"]
+        # If the models of a transfer were trained under both rules, the audit is of the laxer.
+        split = min((AuditedSplit.of(each.cell) for each in self.paired), key=lambda its: its.transfer_removes != "events")
+        audit = audits.get(split)
+        self.audit = audit if audit and audit.digest == self.cell["test_digest"] else None
 
     @cached_property
-    def _published_only(self) -> dict[str, Scores]:
-        """Models that are not ours, such as a shared task's winner."""
-        ours = {*MODELS, *(self.published.name_of(outcome.cell) for outcome in self.ranked)}
-        return {name: scores for name, scores in self.published.in_setting(self.top.cell).items() if name not in ours}
+    def standings_on_these_events(self) -> dict[Outcome, Standing]:
+        """By the test over seeds and posts. Empty if that could add nothing to the test over events."""
+        if not self.top.posts.have_events or self.standings[self.top] == "best":
+            return {}
+        found = standings(self.paired, by_event=False)
+        return found if "behind" in found.values() else {}
 
-    def _table(self) -> Table:
-        rows = [self._row(outcome) for outcome in self.ranked]
-        data = [self._record(outcome) for outcome in self.ranked]
-        for name, scores in self._published_only.items():
-            rows.append({"model": f"{name} (published)", **self._published_cells(scores)})
-            data.append({"model": name, **{f"paper_{score}": value for score, value in scores.items()}})
-        if probe := self.probe:
-            cells = {score_title(metric): percent(probe[metric]) for metric in self.metrics}
-            cells["accuracy"] = percent_within(probe["accuracy"], probe["low"], probe["high"])
-            rows.append({"model": f"probe: {probe['name']}", **cells})
-            data.append({"model": f"probe: {probe['name']}", "score": probe[self.top.metric]})
-        shown = pd.DataFrame(rows).fillna("")
-        bold = [(0, 0), (0, 1)] if self.standings[self.top] == "best" else []
-        return Table(f"leaderboard {self.title}", self._caption(), shown.loc[:, shown.any()], pd.DataFrame(data), bold)
+    @cached_property
+    def is_separated(self) -> bool | None:
+        """Whether the test events are kept out of training. None if that is not known."""
+        if not self.top.posts.have_events or (self.audit and not self.audit.statistics.events):
+            return None
+        if self.is_transfer:
+            return None if self.audit is None else not self._shared_stories()
+        if self.cell["split"].startswith("event"):
+            return True
+        if self.cell["split"] in MIXED_SPLITS:
+            return False
+        return None if self.audit is None else not self._posts_of_training_events()
 
-    def _row(self, outcome: Outcome) -> dict[str, str]:
-        row, published = {"model": marked_title(outcome)}, self._published_cells(self.published.of_model(outcome.cell))
-        for metric, (title, figure) in zip(self.metrics, published.items(), strict=True):
-            row |= {score_title(metric): score_text(outcome, metric), title: figure}
-        undecided = set(self.standings.values()) == {"contender"}
-        return row | {"seeds": seed_count(outcome.cell), "standing": "" if undecided else self.standings[outcome]}
+    @cached_property
+    def chance(self) -> float:
+        draws = [each.posts for each in self.top.draws or [self.top]]
+        return fmean(chance(posts.targets, len(posts.labels), self.metric, posts.positive_class) for posts in draws)
 
-    def _published_cells(self, scores: Scores) -> dict[str, str]:
-        return {f"published {score_title(metric)}": percent(scores.get(metric, np.nan)) for metric in self.metrics}
+    @cached_property
+    def probe(self) -> Probe | None:
+        """The strongest of those that were trained and scored on the same posts. Pooled draws have none."""
+        scored = [each for each in self._probes() if pd.notna(each.get(self.metric)) and not self.top.draws]
+        return max(scored, key=itemgetter(self.metric), default=None)
 
-    def _record(self, outcome: Outcome) -> dict[str, Any]:
-        record = score_record(outcome) | {"standing": self.standings[outcome]}
-        for metric in self.metrics:
-            found = outcome.interval(metric)
-            record |= {metric: found.estimate, f"{metric}_low": found.low, f"{metric}_high": found.high}
-            record |= {name: outcome.cell[name] for name in (f"{metric}_sd", f"paper_{metric}")}
-        return record
-
-    def _caption(self) -> str:
-        names = [*(self.published.name_of(outcome.cell) for outcome in self.ranked), *self._published_only]
-        sources = "; ".join(self.published.sources(self.top.cell, names))
-        credit = f" Published figures: {sources}." if sources else ""
-        probe = " The probe is the strongest of the audit's models that see no content." if self.probe else ""
-        return f"Scores (%) with 95% intervals on {self.title}.{credit}{probe}{caveats(self.ranked)}"
-
-    def _chart(self) -> Chart:
-        metric, score = self.top.metric, capitalised(score_title(self.top.metric))
-        figures = [outcome.cell[f"paper_{metric}"] for outcome in self.ranked]
-        draw = partial(
-            charts.interval_rows,
-            names=[marked_title(outcome) for outcome in self.ranked],
-            series={"mean and 95% interval": [outcome.interval() for outcome in self.ranked]},
-            score=score,
-            marks=None if np.isnan(figures).all() else {"published": figures},
-            lines={f"probe: {self.probe['name']}": self.probe[metric]} if self.probe else None,
-        )
-        caption = f"{score} on {self.title}.{caveats(self.ranked)}"
-        return Chart(f"leaderboard {self.title}", caption, draw, charts.height_of_rows(len(self.ranked)))
-
-    def _test_set(self) -> str:
+    def test_set(self) -> str:
         posts, found = self.top.posts, self.top.interval()
+        size = counted(len(np.unique(posts.numbers)), "test post")
+        if self.top.draws:
+            size = f"The scores are means over {len(self.top.draws)} draws of the split, which have {size}"
         if not posts.have_events:
-            return f"{counted(len(posts), 'test post')}, with no events, so the intervals resample posts."
-        events, effective = counted(found.events, "event"), found.effective_events
-        return f"{counted(len(posts), 'test post')} in {events}, which tell as much as {effective:.1f} of equal size."
+            return f"{size}. They have no events, so one story may be in both training and test."
+        sentences = [f"{size} from {counted(found.events, 'event')}."]
+        if self.is_separated:
+            sentences.append("No model was trained on an event that it is tested on.")
+        if found.effective_events < found.events:
+            sentences.append(f"The events differ in size, so they count as {found.effective_events:.1f} equal ones.")
+        return " ".join(sentences)
 
-    def _verdict(self) -> str:
-        rivals = [self.standings[outcome] for outcome in self.ranked[1:]]
+    def verdict(self) -> str:
+        """What can be said of the top model's lead."""
+        if len(self.paired) == 1:
+            return "It is the only model here."
         if self.standings[self.top] == "best":
-            return f"{marked_title(self.top)} is best."
+            return "It is shown to beat every other model."
+        if self.top.cell["seeds"] < 2:
+            return "It has one seed, which is too few to call it the best."
         if self.top.interval().too_few:
-            return "That is too few to tell models apart."
-        if "contender" not in rivals:
+            verdict = "There are too few test events to say how it would rank on new ones."
+        else:
+            verdict = f"It is shown to beat {self._beaten(self.standings)}."
+        if fixed := self.standings_on_these_events:
+            verdict += f" On these test events only, it beats {self._beaten(fixed)}."
+        return verdict
+
+    @cached_property
+    def limits(self) -> list[Note]:
+        """Of the test itself. Each names the dataset, so that it can stand under any table that has these scores."""
+        texts = self._about_mixing(), self._about_few_events(), self._about_absent_labels()
+        return [Note(text, self.dataset, is_warning=True) for text in texts if text] + stale_warnings(self.outcomes)
+
+    @cached_property
+    def shortcut(self) -> Note | None:
+        """About the strongest probe that the audit proved to be one."""
+        if not (proven := [each for each in self._probes() if each["shortcut"]]):
+            return None
+        metric = self.metric if pd.notna(proven[0].get(self.metric)) else "accuracy"  # probes lack some metrics
+        probe = max(proven, key=itemgetter(metric))
+        matched = sum(outcome.cell[metric] <= probe[metric] for outcome in self.paired)
+        which = "every model" if matched == len(self.paired) else f"{matched} of the {len(self.paired)} models"
+        comparison = f", which matches or beats {which} here" if matched else ", though every model here scores higher"
+        score = f"{percent(probe[metric])}% {score_title(metric)}{' on the first draw' if self.top.draws else comparison}"
+        text = f"A probe that sees only the {probe['title']} reaches {score}."
+        return Note(text, f"Shortcut in {self.dataset}", Link("See the audit", audit_anchor(self.dataset)), True)
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [self.shortcut, *self.limits] if self.shortcut else self.limits
+
+    def alike(self, boards: Sequence["Board"], across: Sequence[str]) -> list["Board"]:
+        """The other boards that differ from this one in those axes alone."""
+        axes = [axis for axis in SETTING if axis not in across]
+        return [
+            each for each in boards if each is not self and all(each.cell[axis] == self.cell[axis] for axis in axes)
+        ]
+
+    def _posts_of_training_events(self) -> int:
+        if self.audit is None:
+            return 0
+        shared = self.audit.shared_events
+        return int(shared["threads"][(shared["part"] == self.cell["part"]) & (shared["other_part"] == "train")].sum())
+
+    def _probes(self) -> list[Probe]:
+        probes = self.audit.probes.to_dict("records") if self.audit else []
+        return [each for each in probes if each["part"] == self.cell["part"]]
+
+    def _beaten(self, found: dict[Outcome, Standing]) -> str:
+        beaten, rivals = list(found.values()).count("behind"), len(self.paired) - 1
+        return {0: "no other model", rivals: "every other model"}.get(beaten, f"{beaten} of the {rivals} other models")
+
+    def _shared_stories(self) -> str:
+        findings = self.audit.findings if self.audit else ()
+        return next((each.evidence for each in findings if each.check == "shared_stories"), "")
+
+    def _about_mixing(self) -> str:
+        split, posts = f"{self.cell['split']} split", self.top.posts
+        if stories := self._shared_stories():
+            return f"Under transfer_removes=events, some test stories stay in training under other names. {stories}"
+        if self.is_separated is False:
+            which = "test posts"
+            if self.audit and not self.top.draws:
+                which = f"{self._posts_of_training_events():,} of {len(posts):,} test posts"
+            return f"The {split} does not separate events: {which} are about events in training, which inflates scores."
+        if self.is_separated is None and self.audit is None and posts.have_events:
+            return f"Whether the {split} separates events is unchecked, since that version of the dataset is not here."
+        return ""
+
+    def _about_few_events(self) -> str:
+        if not (found := self.top.interval()).too_few:
             return ""
-        others = counted(rivals.count("contender"), "other")
-        return f"No model is best: {marked_title(self.top)} scores highest, but is not shown to beat {others}."
+        return (
+            f"The {self.cell['split']} split has too few test events to tell models apart on new events "
+            f"({found.events}, which count as {found.effective_events:.1f} equal ones). That makes the intervals wide."
+        )
 
-    def _warnings(self) -> list[str]:
-        found = []
-        if self.probe and self.probe["shortcut"]:
-            score = self.probe[self.top.metric]
-            outscored = sum(outcome.score <= score for outcome in self.ranked)
-            found.append(
-                f"Shortcut: from {self.probe['title']} alone, a probe reaches {percent(score)}% "
-                f"{score_title(self.top.metric)}. That matches or beats "
-                f"{outscored} of the {counted(len(self.ranked), 'model')} here."
-            )
-        if pd.notna(absent := self.top.cell["absent_labels"]):
-            found.append(f"No test post is labelled {absent}, so macro-F1 counts 0 for that.")
-        if "other data" in self.standings.values():
-            found.append("Rows marked 'other data' were scored on another version of the test posts.")
-        return found
+    def _about_absent_labels(self) -> str:
+        labels, draws = self.top.posts.labels, self.top.draws or [self.top]
+        absent = np.array([np.bincount(each.posts.targets, minlength=len(labels)) == 0 for each in draws])
+        if not (share := absent.mean()):
+            return ""
+        names = " or ".join(label for label, lacks in zip(labels, absent.any(axis=0), strict=True) if lacks)
+        where = f"the {self.cell['split']} split"
+        if self.top.draws:
+            where = f"{absent.any(axis=1).sum()} of the {len(draws)} draws of {where}"
+        return (
+            f"The test part of {where} has no post labelled {names}. Such a label's F1 counts as 0, so macro-F1 "
+            f"cannot pass {percent(1 - share)} here. Its interval can: it is for new events, which may have every "
+            f"label, so {percent(share)} points are added to the upper bound."
+        )
 
 
-def _strongest_probe(outcome: Outcome, audits: Audits) -> dict[Any, Any] | None:
-    """Of those that were trained and scored on the same posts as the outcome."""
-    cell = outcome.cell
-    audit = audits.get((cell["dataset"], cell["split"], cell["split_seed"]))
-    if audit is None or cell["dataset"] != cell["test_dataset"] or audit.digest != cell["test_digest"]:
-        return None
-    probes = [each for each in audit.probes.to_dict("records") if pd.notna(each.get(outcome.metric))]
-    return max((each for each in probes if each["part"] == cell["part"]), key=itemgetter(outcome.metric), default=None)
+def ranked_boards(outcomes: Sequence[Outcome], audits: Audits) -> list[list[Board]]:
+    """For each dataset its boards, the main one first. Datasets with too few events to tell models apart come last."""
+    by_dataset = [
+        sorted((Board(group, audits) for group in grouped(its, across=["deadline"])), key=_importance)
+        for its in grouped(outcomes, across=["split", "split_seed", "part", "history", "deadline"])
+    ]
+    return sorted(by_dataset, key=lambda boards: (boards[0].is_transfer, boards[0].top.interval().too_few))
+
+
+def _importance(board: Board) -> tuple[Any, ...]:
+    """Least for the board that best answers which model to prefer on new events."""
+    models = {outcome.cell["model_name"] for outcome in board.paired}
+    return (
+        board.cell["part"] != "test",
+        len(board.paired) == 1,
+        board.is_separated is False or board.cell["split"] in MIXED_SPLITS,
+        board.cell["deadline"] != "all",
+        -len(models),
+        -len(board.paired),
+        board.cell["history"] != "prior",
+        -board.top.interval().effective_events,
+    )

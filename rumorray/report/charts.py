@@ -1,30 +1,38 @@
-"""Figures that fit one column of a paper. Series differ in shape as well as in colour."""
+"""Figures that fit one column of a paper. A model has one colour and one marker in all of them."""
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from rumorray.analysis.intervals import Interval
+from rumorray.data.arrays import Floats
+from rumorray.report.cells import one_line
 from rumorray.report.content import Chart
-from rumorray.report.formats import one_line
+from rumorray.report.wording import STALE_MARK, capitalised
 
 WIDTH = 3.5  # inches
+LINE_LENGTH = 66  # the characters that fit in that width
 MOST_SERIES = 12
-# Okabe and Ito's, which stay apart in every common kind of colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+# Okabe and Ito's and one of Tol's, which stay apart in the common kinds of colour blindness.
+# Seven colours and twelve markers make 84 different pairs.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
+_MARKERS = "osD^vP<>X*ph"
 GREY = "#555555"
 
-_MARKERS = "osD^vP<>X*ph"
+_CHANCE: Any = {"color": GREY, "linestyle": ":", "linewidth": 0.9}
 _LONGEST_LABEL = 32
+_LEGEND_KEY = 6  # in characters
 _STYLE: Any = {
     # Both come with matplotlib. The first matches a paper's Times, and is four times as quick to embed.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
@@ -49,6 +57,20 @@ _STYLE: Any = {
 }
 
 Series = Mapping[str, tuple[Any, Any]]  # x and y by name
+Entries = dict[str, Artist]  # of a legend
+
+
+class Styles:
+    """Gives each name a colour, marker and line of its own, in the order in which the names first come."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+
+    def __getitem__(self, name: str) -> dict[str, Any]:
+        place = self._places.setdefault(name.removesuffix(STALE_MARK), len(self._places))
+        turn, colour = divmod(place, len(_COLOURS))
+        line = ("-", "--", "-.")[turn % 3]
+        return {"color": _COLOURS[colour], "marker": _MARKERS[place % len(_MARKERS)], "linestyle": line}
 
 
 def images(chart: Chart) -> dict[str, bytes]:
@@ -59,7 +81,7 @@ def images(chart: Chart) -> dict[str, bytes]:
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure((WIDTH, chart.height), dpi=300, layout=(layout := ConstrainedLayoutEngine()))
-        chart.draw(figure.add_subplot())
+        chart.draw(*figure.subplots(chart.panels, sharex=True, squeeze=False).flat)
         # Laid out once, where `savefig` would do it for each format, at the cost of a further drawing.
         layout.execute(figure)
         figure.set_layout_engine(None)
@@ -79,22 +101,31 @@ def height_with_legend(entries: int) -> float:
 def interval_rows(
     axes: Axes,
     names: Sequence[str],
+    styles: Styles,
     series: Mapping[str, Sequence[Interval]],
     score: str,
-    marks: Mapping[str, Sequence[float]] | None = None,
-    lines: Mapping[str, float] | None = None,
+    published: Sequence[float] | None = None,
+    chance: float | None = None,
+    probe: tuple[str, float] | None = None,
 ) -> None:
-    """A row a name, with each series' estimate and interval. `marks` have a value a row, and `lines` cross them all."""
-    rows, entries = np.arange(len(names)), dict[str, Artist]()
+    """A row a model, with its estimate and interval in each series. Of two series, the first has hollow markers."""
+    rows, entries = np.arange(len(names)), Entries()
+    colours = [styles[name]["color"] for name in names]
     for place, (label, intervals) in enumerate(series.items()):
-        low, estimate, high = 100 * np.array([(each.low, each.estimate, each.high) for each in intervals]).T
-        heights = rows + 0.32 * (place - (len(series) - 1) / 2)
-        axes.hlines(heights, low, high, color=COLOURS[place], alpha=0.2 if intervals[0].too_few else 0.6)
-        [entries[label]] = axes.plot(estimate, heights, _MARKERS[place], color=COLOURS[place])
-    for label, values in (marks or {}).items():
-        [entries[label]] = axes.plot(100 * np.array(values), rows, "|", color="black", markersize=7)
-    for label, value in (lines or {}).items():
-        entries[label] = axes.axvline(100 * value, color=COLOURS[1], linestyle="--", linewidth=0.9)
+        low, estimate, high = _percentages(intervals)
+        heights = rows + 0.36 * (place - (len(series) - 1) / 2)
+        fill: Any = {"markerfacecolor": "white", "markeredgewidth": 0.8} if place < len(series) - 1 else {}
+        axes.hlines(heights, low, high, color=colours, alpha=0.25 if intervals[0].too_few else 0.6)
+        for name, x, y in zip(names, estimate, heights, strict=True):
+            axes.plot(x, y, markersize=4, **styles[name], **fill)
+        if len(series) > 1:
+            entries[label] = Line2D([], [], linestyle="none", marker="o", color=GREY, **fill)
+    if published is not None:
+        [entries["published"]] = axes.plot(100 * np.array(published), rows, "|", color="black", markersize=7)
+    if chance is not None:
+        entries["chance"] = axes.axvline(100 * chance, **_CHANCE)
+    if probe:
+        entries[probe[0]] = axes.axvline(100 * probe[1], color="black", linestyle="--", linewidth=0.8)
     axes.set_yticks(rows, map(shortened, names))
     axes.set(xlim=(-1, 101), ylim=(len(names) - 0.4, -0.6), xlabel=f"{score} (%)")
     axes.tick_params(axis="y", length=0)
@@ -102,20 +133,50 @@ def interval_rows(
     legend(axes, entries)
 
 
-def curves(axes: Axes, series: Series, x_label: str, y_label: str, **style: Any) -> None:
-    entries: dict[str, Artist] = {}
-    for place, ((label, points), colour) in enumerate(zip(series.items(), cycle(COLOURS))):
-        own: Any = {"marker": _MARKERS[place], "color": colour, "linestyle": "-" if place < len(COLOURS) else "--"}
-        [entries[label]] = axes.plot(*points, **own | style)
+def score_curves(
+    axes: Axes, series: Mapping[str, Mapping[float, Interval]], styles: Styles, x_label: str, score: str, chance: float
+) -> None:
+    """Each model's score at each x, above a chance line. The first model has a band for its interval."""
+    entries, levels = Entries(), [100 * chance]
+    for name, points in series.items():
+        places = sorted(points)
+        low, estimate, high = _percentages([points[place] for place in places])
+        [entries[name]] = axes.plot(places, estimate, **styles[name])
+        levels += [*estimate]
+        # With too few events the band would fill the plot, and flatten the curves.
+        if len(entries) == 1 and not points[places[0]].too_few:
+            band = axes.fill_between(places, low, high, color=styles[name]["color"], alpha=0.13, linewidth=0)
+            entries[f"{name}: 95% interval"] = band
+            levels += [*low, *high]
+    entries["chance"] = axes.axhline(100 * chance, **_CHANCE)
+    # Whole tens that reach down to chance, so that a small gap does not look large.
+    limits = max(10 * np.floor(min(levels) / 10 - 0.2), -2), min(10 * np.ceil(max(levels) / 10 + 0.2), 102)
+    axes.set(xlabel=x_label, ylabel=f"{capitalised(score)} (%)", ylim=limits)
+    axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y")
+    legend(axes, entries)
+
+
+def curves(axes: Axes, series: Series, styles: Styles, x_label: str, y_label: str, **style: Any) -> None:
+    entries = Entries()
+    for label, points in series.items():
+        [entries[label]] = axes.plot(*points, **styles[label] | style)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(axis="y")
     legend(axes, entries)
 
 
+def date_ticks(axes: Axes) -> None:
+    dates = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    axes.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+
+
 def legend(axes: Axes, entries: Mapping[str, Artist]) -> None:
     """Below the plot, where it hides nothing."""
     labels = [shortened(label) for label in entries]
-    columns = max(1, min(len(labels), 66 // (max(map(len, labels)) + 6)))
+    widths = np.array([len(label) + _LEGEND_KEY for label in labels])
+    fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(widths, n))) <= LINE_LENGTH)
+    columns = next(fitting, 1)
     axes.figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
 
 
@@ -123,3 +184,8 @@ def shortened(label: str) -> str:
     """Cut in the middle, since variants of a model differ at the end."""
     text, half = one_line(label), _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _percentages(intervals: Sequence[Interval]) -> Floats:
+    """A row each for the lower bounds, the estimates and the upper bounds."""
+    return np.array([(100 * each.low, 100 * each.estimate, 100 * each.high) for each in intervals]).T

@@ -4,12 +4,12 @@ from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from rumorray.analysis.outcomes import SETTING
 from rumorray.report import charts
 from rumorray.report.content import Block, Chart, Section, Table
-from rumorray.report.scores import model_title, percent, score_title
+from rumorray.report.scores import percent, score_title
+from rumorray.report.titles import model_titles
 from rumorray.report.wording import capitalised, setting_title
 
 _RUNS_SHOWN = 14
@@ -17,18 +17,18 @@ _RUNS_SHOWN = 14
 _CHANGES = {"code": "fingerprint", "data": "test_digest", "versions": "versions", "hardware": "hardware"}
 
 
-def nightly_section(rows: pd.DataFrame) -> Section:
+def nightly_section(rows: pd.DataFrame, styles: charts.Styles) -> Section:
     """From each nightly run's own rows."""
     rows = rows.assign(started=rows.groupby("run_id")["finished"].transform("min"))
     finished = rows[rows["status"] == "ok"]
-    blocks = [_block(setting) for _, setting in finished.groupby(list(SETTING))]
+    blocks = [_block(setting, styles) for _, setting in finished.groupby(list(SETTING))]
     return Section("Nightly runs", "The same job, computed afresh each night. Scores are means over seeds.", blocks)
 
 
-def _block(rows: pd.DataFrame) -> Block:
+def _block(rows: pd.DataFrame, styles: charts.Styles) -> Block:
     newest = rows.sort_values("started").iloc[-1].to_dict()
     title, metric = setting_title(newest), newest["metric"]
-    rows = rows.assign(model=[model_title(row) for row in rows[["model", "overrides"]].to_dict("records")])
+    rows = rows.assign(model=model_titles(rows))
     data = rows.groupby(["started", "run_id", "model"], as_index=False).agg(
         score=(metric, "mean"),
         score_sd=(metric, "std"),
@@ -45,7 +45,7 @@ def _block(rows: pd.DataFrame) -> Block:
     if len(scores) < 2:
         return Block(title, [table])
     series = {str(model): (starts, 100 * each.to_numpy()) for model, each in list(scores.items())[: charts.MOST_SERIES]}
-    draw, height = partial(_draw, series=series, score=score), charts.height_with_legend(len(series))
+    draw, height = partial(_draw, series=series, styles=styles, score=score), charts.height_with_legend(len(series))
     return Block(title, [table, Chart(table.name, f"{score} in each nightly run on {title}.", draw, height)])
 
 
@@ -58,7 +58,6 @@ def _changes(data: pd.DataFrame) -> "pd.Series[str]":
     return pd.Series(words, differs.index)
 
 
-def _draw(axes: Axes, series: charts.Series, score: str) -> None:
-    charts.curves(axes, series, "", f"{score} (%)", markersize=2.5)
-    dates = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-    axes.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+def _draw(axes: Axes, series: charts.Series, styles: charts.Styles, score: str) -> None:
+    charts.curves(axes, series, styles, "", f"{score} (%)", markersize=2.5)
+    charts.date_ticks(axes)

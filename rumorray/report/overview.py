@@ -1,51 +1,120 @@
 """Several leaderboards in one table, as a paper's main table has them: a row a model, and datasets across."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from rumorray.analysis.comparison import standings
-from rumorray.analysis.outcomes import Outcome, grouped
+from rumorray.analysis import diagnostics
+from rumorray.analysis.outcomes import Outcome
+from rumorray.report.board import Board
 from rumorray.report.content import Block, Table
-from rumorray.report.scores import dataset_title, model_title, percent, score_title
-from rumorray.report.wording import STALE_MARK, conditions, score_record, score_text, stale_note
+from rumorray.report.diagnostics import confusions_of
+from rumorray.report.scores import percent, score_title
+from rumorray.report.wording import conditions, marked_title, score_record, score_text, warnings_of
 
-_DATASETS_ACROSS = 3  # more would not fit a page
+_MOST_SCORES, _MOST_INTERVALS = 12, 6  # columns: more would not fit a page
+_MOST_CLASSES = 8
 
 
-def overview(outcomes: Sequence[Outcome]) -> list[Block]:
-    """No block unless some setting has results on several datasets."""
-    tables = []
-    for group in grouped(outcomes, across=["dataset", "test_dataset"]):
-        if len(boards := grouped(group)) > 1:
-            tables += [_table(boards[at : at + _DATASETS_ACROSS]) for at in range(0, len(boards), _DATASETS_ACROSS)]
-    return (
-        [Block("At a glance", tables[:1], more_title="Other settings and datasets", more=tables[1:])] if tables else []
+@dataclass(frozen=True)
+class _Panel:
+    """One dataset's part of a table. Its first column is the score that ranks the models."""
+
+    board: Board
+    cells: pd.DataFrame  # by the models' titles
+    records: list[dict[str, Any]]
+
+
+def overview(datasets: Sequence[Sequence[Board]]) -> Block:
+    """The tables of settings that have a main board are shown, and the rest are folded away."""
+    settings = defaultdict(list)
+    for board in (board for boards in datasets for board in boards):
+        settings[board.is_transfer, *conditions(board.cell)].append(board)
+    mains, shown, more = [boards[0] for boards in datasets], list[Table](), list[Table]()
+    for boards in settings.values():
+        is_main = any(board in mains for board in boards)
+        (shown if is_main else more).extend(_tables(boards, _scores, _MOST_SCORES, "results", _about_scores))
+        if len(boards) > 1:
+            more += _tables(boards, _intervals, _MOST_INTERVALS, "overview", _about_intervals)
+    return Block("Results", shown, more_title="With intervals, and in other settings", more=more)
+
+
+def _scores(board: Board) -> _Panel:
+    posts, rows, records = board.top.posts, {}, []
+    metrics = list(dict.fromkeys([board.metric, "accuracy", "macro_f1"]))
+    for outcome in _in_reading_order(board):
+        by_class = dict(zip(posts.labels, diagnostics.class_scores(confusions_of(outcome))["f1"], strict=True))
+        row = {score_title(metric): percent(outcome.cell[metric]) for metric in metrics}
+        if len(by_class) <= _MOST_CLASSES:
+            row |= {f"F1 {label}": percent(score) for label, score in by_class.items()}
+        rows[outcome.cell["title"]] = row
+        scores = {name: outcome.cell[name] for metric in metrics for name in (metric, f"{metric}_sd")}
+        records.append(score_record(outcome) | scores | {f"f1 {label}": score for label, score in by_class.items()})
+    return _Panel(board, pd.DataFrame.from_dict(rows, orient="index"), records)
+
+
+def _about_scores(outcomes: list[Outcome]) -> str:
+    seeds = sorted({outcome.cell["seeds"] for outcome in outcomes})
+    if seeds == [1]:
+        return "Scores (%) of one seed, overall and by class"
+    extent = f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else seeds[0]
+    return f"Mean scores (%) over {extent} seeds, overall and by class"
+
+
+def _intervals(board: Board) -> _Panel:
+    outcomes = _in_reading_order(board)
+    cells = pd.DataFrame(
+        {
+            score_title(board.metric): [*map(score_text, outcomes)],
+            "published": [percent(outcome.cell[f"paper_{board.metric}"]) for outcome in outcomes],
+        },
+        [outcome.cell["title"] for outcome in outcomes],
     )
+    return _Panel(board, cells.loc[:, cells.any()], [*map(score_record, outcomes)])
 
 
-def _table(boards: list[list[Outcome]]) -> Table:
-    outcomes = [outcome for board in boards for outcome in board]
-    models = list(dict.fromkeys(model_title(outcome.cell) for outcome in outcomes))
-    columns, bold = {"model": pd.Series(models, models)}, set()
-    for board in boards:
-        dataset, metric = dataset_title(board[0].cell), board[0].metric
-        top, standing = next(iter(standings(board).items()))
-        if standing == "best":
-            bold.add((models.index(model_title(top.cell)), len(columns)))
-        own = pd.Series({model_title(outcome.cell): outcome for outcome in board})
-        columns[f"{dataset} {score_title(metric)}"] = own.map(_marked_score)
-        published = own.map(lambda outcome: percent(outcome.cell[f"paper_{outcome.metric}"]))
-        if published.any():
-            columns[f"{dataset} published"] = published
-    setting = ", ".join(conditions(outcomes[0].cell))
-    caption = f"Scores (%) with 95% intervals: {setting}. Bold marks a model that is shown to beat every other."
-    if few := [dataset_title(board[0].cell) for board in boards if board[0].interval().too_few]:
-        caption += f" There are too few test events to tell in {', '.join(few)}."
-    name = f"overview {dataset_title(outcomes[0].cell)} {setting}"
-    shown, data = pd.DataFrame(columns, models), pd.DataFrame(map(score_record, outcomes))
-    return Table(name, caption + stale_note(outcomes), shown, data, bold)
+def _about_intervals(outcomes: list[Outcome]) -> str:
+    return "Scores (%) with 95% intervals"
 
 
-def _marked_score(outcome: Outcome) -> str:
-    return score_text(outcome) + STALE_MARK * bool(outcome.cell["stale"])
+def _in_reading_order(board: Board) -> list[Outcome]:
+    return [outcome for outcome in board.outcomes if outcome in board.paired]
+
+
+def _tables(
+    boards: list[Board],
+    panel_of: Callable[[Board], _Panel],
+    width: int,
+    kind: str,
+    about: Callable[[list[Outcome]], str],
+) -> Iterator[Table]:
+    """As many datasets side by side as fit in that many columns."""
+    panels: list[_Panel] = []
+    for panel in map(panel_of, boards):
+        if panels and sum(each.cells.shape[1] for each in (*panels, panel)) > width:
+            yield _table(panels, kind, about)
+            panels = []
+        panels.append(panel)
+    yield _table(panels, kind, about)
+
+
+def _table(panels: list[_Panel], kind: str, about: Callable[[list[Outcome]], str]) -> Table:
+    boards = [panel.board for panel in panels]
+    outcomes = [outcome for board in boards for outcome in board.paired]
+    shown = pd.concat([panel.cells for panel in panels], axis=1, sort=False)
+    models, groups, bold = list(shown.index), [""], []
+    for panel in panels:
+        if panel.board.standings[panel.board.top] == "best":
+            bold.append((models.index(panel.board.cell["title"]), len(groups)))
+        groups += [panel.board.dataset] * panel.cells.shape[1]
+    shown.insert(
+        0, "model", [marked_title(*(each for each in outcomes if each.cell["title"] == name)) for name in models]
+    )
+    setting = ", ".join(conditions(boards[0].cell))
+    caption = f"{about(outcomes)}: {setting}." + " Bold marks a model that is shown to beat every other." * bool(bold)
+    data = pd.DataFrame([record for panel in panels for record in panel.records])
+    name = f"{kind} {boards[0].dataset} {setting}"
+    return Table(name, caption, shown, data, bold, warnings_of(board.warnings for board in boards), groups)

@@ -1,20 +1,49 @@
 """Where the report's results came from, and which failed."""
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from rumorray.report.content import Block, Section, Table
+from rumorray.analysis.outcomes import SETTING, Outcome
+from rumorray.analysis.summary import records
+from rumorray.report.content import Block, Link, Note, Section, Table
+from rumorray.report.titles import model_titles
+from rumorray.report.wording import listed, setting_title
+
+_ANCHOR = "machines and versions"
 
 
-def provenance_section(rows: pd.DataFrame) -> Section:
+class Machines:
+    """Numbers each pair of hardware and library versions that computed a result."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        finished = rows[rows["status"] == "ok"]
+        self.rows = finished.assign(machine=finished.groupby(["hardware", "versions"], dropna=False).ngroup() + 1)
+        self._by_key = dict(zip(self.rows["result_key"], self.rows["machine"], strict=True))
+
+    def note(self, outcomes: Sequence[Outcome]) -> Note:
+        models = defaultdict[int, dict[str, None]](dict)
+        for outcome in outcomes:
+            for key in outcome.keys:
+                models[self._by_key[key]][outcome.cell["title"]] = None
+        places = [
+            f"machine {number}" + f" ({', '.join(its)})" * (len(models) > 1) for number, its in sorted(models.items())
+        ]
+        return Note(f"Computed on {listed(places)}.", link=Link("See the machines", _ANCHOR))
+
+
+def provenance_section(rows: pd.DataFrame, machines: Machines) -> Section:
     """From a row a seed."""
-    finished, failed = rows[rows["status"] == "ok"], rows[rows["status"] != "ok"]
+    finished, failed = machines.rows, rows[rows["status"] != "ok"]
     blocks = [Block("Failed results", [_failures(failed)])] if len(failed) else []
     if len(finished):
-        more = [_models(finished), _data(finished)]
-        blocks.append(Block("Machines and versions", [_machines(finished)], more_title="Code and data", more=more))
+        more = [_origins(finished), _models(finished), _data(finished)]
+        title = "Each score's machine, code and data"
+        blocks.append(
+            Block("Machines and versions", [_machines(finished)], more_title=title, more=more, anchor=_ANCHOR)
+        )
     return Section("Provenance", "What computed these results, from which code and data, and when.", blocks)
 
 
@@ -24,12 +53,25 @@ def _failures(rows: pd.DataFrame) -> Table:
 
 
 def _machines(rows: pd.DataFrame) -> Table:
-    data = rows.groupby(["hardware", "versions"], as_index=False, dropna=False).agg(
+    data = rows.groupby(["machine", "hardware", "versions"], as_index=False, dropna=False).agg(
         jobs=("job", _listed), results=("seed", "size"), first=("finished", "min"), last=("finished", "max")
     )
     packages = [", ".join(map(" ".join, json.loads(each).items())) for each in data["versions"].fillna("{}")]
     shown = data.assign(versions=packages, **{end: data[end].dt.strftime("%Y-%m-%d") for end in ("first", "last")})
     return Table("machines", "Hardware and software.", shown, data)
+
+
+def _origins(rows: pd.DataFrame) -> Table:
+    rows = rows.assign(title=model_titles(rows))
+    keys = [*SETTING, "title", "settings", "machine", "hardware", "device", "precision", "job", "run_id", "fingerprint"]
+    data = rows.groupby(keys, as_index=False, dropna=False, sort=False).agg(
+        seeds=("seed", "size"), finished=("finished", "max")
+    )
+    data = data.rename(columns={"title": "model"})
+    shown = data[["model", "machine", "job"]].assign(date=data["finished"].dt.strftime("%Y-%m-%d"))
+    shown.insert(0, "setting", [setting_title(row, across=["deadline"]) for row in records(data)])
+    caption = "Where and when each score was computed. The CSV file adds the deadline, seeds, run, device and settings."
+    return Table("origins", caption, shown.drop_duplicates(), data)
 
 
 def _models(rows: pd.DataFrame) -> Table:

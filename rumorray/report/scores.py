@@ -1,12 +1,12 @@
 """Results worded for people: percentages, with only the columns that tell rows apart."""
 
-import json
 from typing import Any
 
 import pandas as pd
 
 from rumorray.analysis.summary import records, score_names
 from rumorray.evaluation import metrics
+from rumorray.report.titles import model_titles
 
 # Shown unless every row has this value.
 USUAL = {"split_seed": 0, "part": "test", "deadline": "all"}
@@ -17,12 +17,14 @@ def score_title(metric: str) -> str:
 
 
 def score_table(results: pd.DataFrame) -> pd.DataFrame:
-    """From `rumorray.results`, with a row a cell or a row a seed."""
+    """From `rumorray.results`, with a row a cell, a seed or an event."""
     rows = records(results)
     table = cell_columns(results)
+    if "event" in results:
+        table = table.assign(event=results["event"], posts=results["test_threads"])
     for score in score_names(results):
         title = score_title(score)
-        if score == "accuracy" or results[score].notna().any():
+        if score == "accuracy" or (score in results and results[score].notna().any()):
             table[title] = [percent(row[score], row.get(f"{score}_sd")) for row in rows]
         if f"paper_{score}" in results and results[f"paper_{score}"].notna().any():
             table[f"paper's {title}"] = results[f"paper_{score}"].map(percent)
@@ -43,23 +45,6 @@ def forecast_table(cells: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def comparison_table(comparisons: pd.DataFrame) -> pd.DataFrame:
-    """From `rumorray.compare`."""
-    rows = comparisons.to_dict("records")
-    table = _setting_columns(comparisons).assign(score=comparisons["metric"].map(score_title))
-    for side in "ab":
-        names = comparisons[f"model_{side}"]
-        if names.nunique() == 1 and names.iloc[0] not in table:
-            table[names.iloc[0]] = comparisons[f"score_{side}"].map(percent)
-        else:
-            table[side.upper()] = names + " " + comparisons[f"score_{side}"].map(percent)
-    table["difference [95%]"] = [percent_within(row["difference"], row["low"], row["high"], "+") for row in rows]
-    table["adjusted p"] = comparisons["p_adjusted"].map(p_text)
-    table["events (effective)"] = [f"{row['events']} ({row['effective_events']:.1f})" for row in rows]
-    table["verdict"] = [row["verdict"] + ("; stale" if row["stale"] else "") for row in rows]
-    return table
-
-
 def percent(mean: float, spread: float | None = None) -> str:
     if pd.isna(mean):
         return ""
@@ -76,7 +61,7 @@ def p_text(p_value: float) -> str:
 
 
 def seed_count(row: dict[Any, Any]) -> str:
-    return f"{row['seeds']} of {row['seeds'] + row['failed']}" if row["failed"] else f"{row['seeds']}"
+    return f"{row['seeds']} of {row['seeds'] + row['failed']}" if row.get("failed") else f"{row['seeds']}"
 
 
 def dataset_title(row: dict[Any, Any]) -> str:
@@ -85,20 +70,12 @@ def dataset_title(row: dict[Any, Any]) -> str:
     )
 
 
-def model_title(row: dict[Any, Any]) -> str:
-    changes = ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in json.loads(row["overrides"]).items()
-    )
-    return f"{row['model']} ({changes})" if changes else f"{row['model']}"
-
-
 def cell_columns(results: pd.DataFrame) -> pd.DataFrame:
     """Those that tell the rows' cells apart."""
-    return _setting_columns(results).assign(model=[model_title(row) for row in records(results)])
+    return setting_columns(results).assign(model=model_titles(results))
 
 
-def _setting_columns(results: pd.DataFrame) -> pd.DataFrame:
+def setting_columns(results: pd.DataFrame) -> pd.DataFrame:
     rows = records(results)
     table = pd.DataFrame({"dataset": [dataset_title(row) for row in rows]}, index=results.index)
     for axis in ("split", "split_seed", "part", "history", "deadline"):
@@ -111,6 +88,6 @@ def _note(row: dict[Any, Any]) -> str:
     notes = ["stale"] if row["stale"] else []
     if pd.notna(row["absent_labels"]):
         notes.append(f"test lacks {row['absent_labels']}")
-    if pd.notna(row["error"]):
+    if pd.notna(row.get("error")):
         notes.append("failed")
     return "; ".join(notes)

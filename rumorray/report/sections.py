@@ -6,17 +6,25 @@ from typing import Any
 import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
+from rumorray.analysis.epochs import read_epochs
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures
+from rumorray.choices import MIXED_SPLITS
 from rumorray.report.audits import audit_section
-from rumorray.report.board import Audits
+from rumorray.report.audited import Audits
+from rumorray.report.sensitivity import sensitivity_section
+from rumorray.report.board import Board, ranked_boards
+from rumorray.report.charts import Styles
 from rumorray.report.content import Section
 from rumorray.report.contrasts import history_section, separation_section
 from rumorray.report.early import early_section
 from rumorray.report.leaderboards import leaderboard_sections
 from rumorray.report.nights import nightly_section
-from rumorray.report.provenance import provenance_section
+from rumorray.report.provenance import Machines, provenance_section
+from rumorray.report.summary import summary_section
+from rumorray.report.training import training_section
 from rumorray.report.wording import STALE_MARK
+from rumorray.store.results import Store
 from rumorray.wording import counted
 
 
@@ -40,25 +48,41 @@ def heading(rows: pd.DataFrame, job: str | None, made: str) -> dict[str, Any]:
 
 
 def sections_of(
-    rows: pd.DataFrame, outcomes: Sequence[Outcome], published: PublishedFigures, audits: Audits, nights: pd.DataFrame
+    rows: pd.DataFrame,
+    outcomes: Sequence[Outcome],
+    published: PublishedFigures,
+    audits: Audits,
+    nights: pd.DataFrame,
+    store: Store,
 ) -> list[Section]:
-    # Datasets that cannot tell models apart come last.
-    weak = {each.cell["test_dataset"] for each in outcomes if each.interval().too_few}
-    outcomes = sorted(outcomes, key=lambda outcome: outcome.cell["test_dataset"] in weak)
-    whole = [outcome for outcome in outcomes if outcome.cell["deadline"] == "all"]
-    boards, transfer, claims = leaderboard_sections(whole, published, audits)
-    # One audit a dataset. That of a mixed split would find little but the mixing.
-    main_audits: dict[str, Audit] = {}
-    for audit in sorted(audits.values(), key=lambda audit: (audit.split != "published", audit.split == "mixed")):
-        main_audits.setdefault(audit.dataset, audit)
+    datasets = ranked_boards(outcomes, audits)
+    boards = [board for its in datasets for board in its]
+    styles = Styles(outcome.cell["title"] for board in boards for outcome in board.ranked)
+    machines = Machines(rows)
+    leaderboards, transfer, claims = leaderboard_sections(datasets, published, styles, machines)
+    keys = {key for board in boards for outcome in board.with_variants for key in outcome.keys}
     return [
-        boards,
-        separation_section(whole),
-        history_section(whole),
-        early_section(outcomes),
+        summary_section(datasets),
+        leaderboards,
+        separation_section(boards, styles),
+        history_section(boards, styles),
+        early_section(boards, styles),
         transfer,
         claims,
-        audit_section(main_audits.values()),
-        nightly_section(nights),
-        provenance_section(rows),
+        sensitivity_section(boards, styles),
+        training_section(boards, read_epochs(store, rows[rows["result_key"].isin(keys)]), styles),
+        audit_section(_main_audits(boards, audits), store.home),
+        nightly_section(nights, styles),
+        provenance_section(rows, machines),
     ]
+
+
+def _main_audits(boards: Sequence[Board], audits: Audits) -> list[Audit]:
+    """One a dataset: that of its main board. One of a mixed split would find little but the mixing."""
+    chosen: dict[str, Audit] = {}
+    for audit in (*(board.audit for board in boards if board.audit), *audits.values()):
+        if audit.dataset not in chosen or (
+            chosen[audit.dataset].split in MIXED_SPLITS and audit.split not in MIXED_SPLITS
+        ):
+            chosen[audit.dataset] = audit
+    return list(chosen.values())

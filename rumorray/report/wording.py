@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rumorray.analysis.outcomes import SETTING, Outcome
-from rumorray.report.scores import USUAL, dataset_title, model_title, percent_within
+from rumorray.experiment.pools import seeds_in
+from rumorray.report.content import Note
+from rumorray.report.scores import USUAL, dataset_title, percent_within, score_title
 
 STALE_MARK = "†"
 
@@ -16,26 +18,22 @@ def setting_title(cell: dict[Any, Any], *, across: Sequence[str] = ()) -> str:
 
 def conditions(cell: dict[Any, Any], across: Sequence[str] = ()) -> list[str]:
     axes = [axis for axis in SETTING[2:] if axis not in across and cell[axis] != USUAL.get(axis)]
-    return [f"split seed {cell[axis]}" if axis == "split_seed" else f"{cell[axis]} {axis}" for axis in axes]
+    seed = f"split seed{'s' * (len(seeds_in(cell['split_seed'])) > 1)} {cell['split_seed']}"
+    return [seed if axis == "split_seed" else f"{cell[axis]} {axis}" for axis in axes]
 
 
 def marked_title(*outcomes: Outcome) -> str:
     """The name of the model that the outcomes share, marked if any is stale."""
-    return model_title(outcomes[0].cell) + STALE_MARK * any(outcome.cell["stale"] for outcome in outcomes)
-
-
-def by_model(outcomes: Iterable[Outcome], axis: str) -> list[dict[str, Outcome]]:
-    """For each model, its outcome at each value of the axis."""
-    models: dict[tuple[str, ...], dict[str, Outcome]] = {}
-    for outcome in outcomes:
-        cell = outcome.cell
-        models.setdefault((cell["model"], cell["model_name"], cell["overrides"]), {})[cell[axis]] = outcome
-    return list(models.values())
+    return str(outcomes[0].cell["title"]) + STALE_MARK * any(outcome.cell["stale"] for outcome in outcomes)
 
 
 def score_text(outcome: Outcome, metric: str | None = None) -> str:
     found = outcome.interval(metric)
     return percent_within(found.estimate, found.low, found.high)
+
+
+def leader_text(top: Outcome) -> str:
+    return f"{marked_title(top)} has the top {score_title(top.metric)}, {score_text(top)}."
 
 
 def score_record(outcome: Outcome) -> dict[str, Any]:
@@ -45,14 +43,22 @@ def score_record(outcome: Outcome) -> dict[str, Any]:
     return {name: cell[name] for name in names} | {"score": found.estimate, "low": found.low, "high": found.high}
 
 
-def caveats(outcomes: Sequence[Outcome]) -> str:
-    """For a caption, so that a table or figure speaks for itself wherever it is pasted."""
-    few = any(outcome.interval().too_few for outcome in outcomes)
-    return " There are too few test events to tell models apart." * few + stale_note(outcomes)
+def stale_warnings(outcomes: Iterable[Outcome]) -> list[Note]:
+    note = Note(f"{STALE_MARK} Stale: the code or data has changed since, or is not here.", is_warning=True)
+    return [note] * any(outcome.cell["stale"] for outcome in outcomes)
 
 
-def stale_note(outcomes: Sequence[Outcome]) -> str:
-    return f" {STALE_MARK} Stale: the code or data has changed since." * any(each.cell["stale"] for each in outcomes)
+def warnings_of(lists: Iterable[Iterable[Note]]) -> list[Note]:
+    """Each once."""
+    return list(dict.fromkeys(note for notes in lists for note in notes))
+
+
+def audit_anchor(dataset: str) -> str:
+    return f"audit of {dataset}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def capitalised(text: str) -> str:

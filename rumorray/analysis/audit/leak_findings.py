@@ -80,7 +80,7 @@ def duplicate_findings(division: Division, duplicates: pd.DataFrame) -> Iterator
             f"{'; '.join(leak[1] for leak in leaks)}. "
             f"For example {example['id']} and {example['other_id']}: {quoted(example['text'])}.",
             "A model can recall these without understanding them. Keep the copies of a text in one part, or leave "
-            "them out of the score. `duplicates` in the JSON lists them.",
+            "them out of the score. The `duplicates` table lists them.",
         )
 
 
@@ -127,5 +127,5 @@ def overlap_findings(audited: ThreadTable, overlaps: pd.DataFrame) -> Iterator[F
             "Some texts are also in other datasets",
             f"Of these {len(audited.threads):,} threads, there are copies of {places}.",
             "Before training on one dataset and testing on another, remove what they share. "
-            "A job's `transfer` removes shared events and ids.",
+            "A job's `transfer` removes shared events, stories and ids.",
         )

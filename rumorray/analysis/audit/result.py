@@ -1,10 +1,11 @@
 """What an audit holds. `model_dump_json` gives the JSON of `rumorray audit`, with each table as a list of rows."""
 
 import json
+import re
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, field_validator
 from pydantic_core import CoreSchema, core_schema
 
 from rumorray.choices import SplitKind
@@ -43,6 +44,13 @@ class Finding(BaseModel):
     title: str
     evidence: str
     advice: str
+
+    @field_validator("advice")
+    @classmethod
+    def _cite_tables(cls, advice: str) -> str:
+        """Audits that release 0.1 stored cite "the JSON", which a reader of the report does not have."""
+        advice = re.sub(r"under (`\w+`) in the JSON", r"in the \1 table", advice)
+        return re.sub(r"(`\w+`) in the JSON", r"The \1 table", advice)
 
 
 class Statistics(BaseModel):

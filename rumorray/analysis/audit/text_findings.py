@@ -65,7 +65,7 @@ def conflict_findings(audited: ThreadTable, conflicts: pd.DataFrame) -> Iterator
             f"The label of {counted(len(conflicts), 'thread')} differs from that of a copy "
             f"({conflicts['exact'].sum():,} word for word). For example {example['id']} is {quoted(example['label'])} "
             f"and {example['other_id']} is {quoted(example['other_label'])}: {quoted(example['text'])}.",
-            "Check the pairs under `conflicts` in the JSON, and correct or drop those that do say the same.",
+            "Check the pairs in the `conflicts` table, and correct or drop those that do say the same.",
         )
 
 
@@ -78,5 +78,5 @@ def suspect_findings(audited: ThreadTable, suspects: pd.DataFrame) -> Iterator[F
             f"Labels follow events, and {counted(len(suspects), 'thread')} had few words in common with the rest of "
             f"theirs. For example {example['id']}, {quoted(example['label'])} in {quoted(example['event'])}: "
             f"{quoted(example['text'])}.",
-            "Read those under `suspects` in the JSON. An unusual wording is enough to be listed.",
+            "Read those in the `suspects` table. An unusual wording is enough to be listed.",
         )

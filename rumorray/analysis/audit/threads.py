@@ -29,7 +29,7 @@ class ThreadTable:
         threads = pd.DataFrame({name: pd.array(self.corpus.source_column(name), dtype="str") for name in names})
         if threads["event"].nunique(dropna=False) == 1:
             threads["event"] = threads["event"].where(np.zeros(len(threads), bool))  # a topic, which divides nothing
-        return threads.assign(date=self._dates(), interactions=self.corpus.sizes - 1, hours=self._hours())
+        return threads.assign(date=source_dates(self.corpus), interactions=self.corpus.sizes - 1, hours=self._hours())
 
     @cached_property
     def labelled(self) -> pd.DataFrame:
@@ -60,16 +60,17 @@ class ThreadTable:
         copied = agreeing & (groups.transform("size") <= _TEMPLATE_SHARE * len(labelled))
         return labelled[~(copied & (groups.cumcount() > 0)).to_numpy()]
 
-    def _dates(self) -> Floats:
-        """In milliseconds, or NaN. Where there are no times, tweet ids still tell them."""
-        times = self.corpus.times[self.corpus.starts]
-        if (times != NO_TIME).any():
-            return np.where(times == NO_TIME, np.nan, times)
-        ids = tweet_ids(self.corpus.source_column("id"), self.corpus.source_column("time"))
-        return np.array([tweet_time(name) for name in ids.fill_null("").to_pylist()], dtype=np.float64)
-
     def _hours(self) -> Floats:
         """From each source to its last reaction, or NaN if no reaction has a time."""
         delays = self.corpus.minutes / 60
         delays[self.corpus.starts] = np.nan
         return np.fmax.reduceat(delays, self.corpus.starts)
+
+
+def source_dates(corpus: Corpus) -> Floats:
+    """In milliseconds, or NaN. Where there are no times, tweet ids still tell them."""
+    times = corpus.times[corpus.starts]
+    if (times != NO_TIME).any():
+        return np.where(times == NO_TIME, np.nan, times)
+    ids = tweet_ids(corpus.source_column("id"), corpus.source_column("time"))
+    return np.array([tweet_time(name) for name in ids.fill_null("").to_pylist()], dtype=np.float64)
