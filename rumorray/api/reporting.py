@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from rumorray.analysis.audit.result import Audit
-from rumorray.analysis.comparison import Comparison, compare_pairs
+from rumorray.analysis.comparison import compare_pairs
 from rumorray.analysis.filters import Filters, Names, are_of_models
 from rumorray.analysis.outcomes import SETTING, Outcome, grouped, with_scores
 from rumorray.analysis.published import PublishedFigures
@@ -18,9 +16,9 @@ from rumorray.api.stored import current_rows, job_named, outcomes_of, published_
 from rumorray.data.dataset import stored_names
 from rumorray.errors import UserError
 from rumorray.experiment.job import Job
-from rumorray.report.comparisons import comparison_row
-from rumorray.report.audited import Audits, AuditedSplit
 from rumorray.progress import progress
+from rumorray.report.audited import AuditedSplit, Audits
+from rumorray.report.comparisons import comparison_row
 from rumorray.storage import home
 from rumorray.store.results import Store
 
@@ -120,5 +118,3 @@ def _audits(outcomes: Sequence[Outcome]) -> Audits:
                 log.warning("The report has no audit of the %s split of %s: %s", each.split, each.test_dataset, error)
             advance(1)
     return audits
-
-

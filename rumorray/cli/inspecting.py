@@ -61,7 +61,7 @@ def models(
         print(f"The seconds are a guess for one fit on 1,000 threads and one core. {hint}", file=sys.stderr)
         return
     settings = rumorray.model_settings(name)
-    if style in ("csv", "json") or len(settings):
+    if len(settings) or style in ("csv", "json"):
         sys.stdout.write(render(settings if style == "json" else settings_table(settings), style))
     else:
         print(f"{name} has no settings.", file=sys.stderr)

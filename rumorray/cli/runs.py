@@ -74,7 +74,8 @@ def results(
     """Print stored scores: mean ± standard deviation over seeds, beside the paper's."""
     rows = rumorray.results(
         job,
-        per_seed=per_seed, per_event=per_event,
+        per_seed=per_seed,
+        per_event=per_event,
         all_versions=all_versions,
         metric=metric,
         **options.filters(datasets, models, splits, history, deadlines),

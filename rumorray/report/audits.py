@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.sources import label_dates
+from rumorray.data.dataset import stored_names
 from rumorray.report import charts
 from rumorray.report.audit_text import about_probes, probe_verdict
 from rumorray.report.content import Block, Chart, Link, Note, Section, Table
@@ -34,9 +35,10 @@ _EVIDENCE = {
 
 def audit_section(audits: list[Audit], home: Location) -> Section:
     """From one audit a dataset."""
-    blocks = (
-        [Block("The datasets", [_statistics(audits)]), *(_block(audit, home) for audit in audits)] if audits else []
-    )
+    stored = stored_names(home)  # and a transfer is not among them
+    blocks = [_block(audit, [*_dates(audit, home)] if audit.dataset in stored else []) for audit in audits]
+    if datasets := [audit for audit in audits if audit.dataset in stored]:
+        blocks.insert(0, Block("The datasets", [_statistics(datasets)]))
     return Section("Audits", "What a model could exploit in each dataset instead of the content, worst first.", blocks)
 
 
@@ -49,11 +51,11 @@ def _statistics(audits: list[Audit]) -> Table:
     return Table("datasets", "The audited datasets.", shown, data)
 
 
-def _block(audit: Audit, home: Location) -> Block:
+def _block(audit: Audit, drawn: list[Chart]) -> Block:
     notes = audit.notes if audit.findings else ("The audit found nothing.", *audit.notes)
     return Block(
         audit.dataset + (f", {audit.split} split" if audit.split else ""),
-        [*_dates(audit, home), *([_probes(audit)] if len(audit.probes) else [])],
+        [*drawn, _probes(audit)] if len(audit.probes) else drawn,
         notes=[Note(note.replace("`", '"')) for note in notes],
         findings=[(finding, _cases(audit, finding.check)) for finding in audit.findings],
         more_title="The evidence",

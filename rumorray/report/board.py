@@ -1,21 +1,20 @@
 """The models of one setting in order of their scores, and what a reader must know about that ranking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
-from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from rumorray.analysis.audit.result import Audit
-from rumorray.analysis.comparison import Standing, standings
 from rumorray.analysis.breakdowns import sweeps
-from rumorray.report.audited import AuditedSplit, Audits
+from rumorray.analysis.comparison import Standing, standings
 from rumorray.analysis.diagnostics import chance
 from rumorray.analysis.outcomes import SETTING, Outcome, grouped
 from rumorray.choices import MIXED_SPLITS
+from rumorray.report.audited import AuditedSplit, Audits
 from rumorray.report.content import Link, Note
 from rumorray.report.scores import dataset_title, percent, score_title
 from rumorray.report.wording import audit_anchor, setting_title, stale_warnings
@@ -46,7 +45,9 @@ class Board:
         self.dataset, self.title = dataset_title(self.cell), setting_title(self.cell)
         self.is_transfer = self.cell["dataset"] != self.cell["test_dataset"]
         # If the models of a transfer were trained under both rules, the audit is of the laxer.
-        split = min((AuditedSplit.of(each.cell) for each in self.paired), key=lambda its: its.transfer_removes != "events")
+        split = min(
+            (AuditedSplit.of(each.cell) for each in self.paired), key=lambda its: its.transfer_removes != "events"
+        )
         audit = audits.get(split)
         self.audit = audit if audit and audit.digest == self.cell["test_digest"] else None
 
@@ -128,7 +129,9 @@ class Board:
         matched = sum(outcome.cell[metric] <= probe[metric] for outcome in self.paired)
         which = "every model" if matched == len(self.paired) else f"{matched} of the {len(self.paired)} models"
         comparison = f", which matches or beats {which} here" if matched else ", though every model here scores higher"
-        score = f"{percent(probe[metric])}% {score_title(metric)}{' on the first draw' if self.top.draws else comparison}"
+        score = (
+            f"{percent(probe[metric])}% {score_title(metric)}{' on the first draw' if self.top.draws else comparison}"
+        )
         text = f"A probe that sees only the {probe['title']} reaches {score}."
         return Note(text, f"Shortcut in {self.dataset}", Link("See the audit", audit_anchor(self.dataset)), True)
 
@@ -187,7 +190,7 @@ class Board:
         absent = np.array([np.bincount(each.posts.targets, minlength=len(labels)) == 0 for each in draws])
         if not (share := absent.mean()):
             return ""
-        names = " or ".join(label for label, lacks in zip(labels, absent.any(axis=0), strict=True) if lacks)
+        names = " or ".join(labels[place] for place in np.flatnonzero(absent.any(axis=0)))
         where = f"the {self.cell['split']} split"
         if self.top.draws:
             where = f"{absent.any(axis=1).sum()} of the {len(draws)} draws of {where}"

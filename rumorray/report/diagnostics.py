@@ -70,7 +70,9 @@ def _confusion(outcome: Outcome, counts: Ints, board: Board) -> Table:
 
 def _probabilities(models: dict[str, Outcome], setting: str) -> Table:
     rows = [
-        {"model": name} | _probability_scores(draw) for name, outcome in models.items() for draw in outcome.draws or [outcome]
+        {"model": name} | _probability_scores(draw)
+        for name, outcome in models.items()
+        for draw in outcome.draws or [outcome]
     ]
     data = pd.DataFrame(rows).groupby("model", as_index=False, sort=False).mean()
     shown = data.set_index("model").map(percent).reset_index()

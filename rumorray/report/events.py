@@ -22,7 +22,10 @@ def event_accuracy_table(board: Board) -> Table:
     sizes = pd.Series(np.bincount(posts.events[np.unique(posts.numbers)])[: len(names)], names)
     sizes = sizes.sort_values(ascending=False, kind="stable")
     scores = pd.DataFrame(
-        {marked_title(each): event_accuracy(posts.targets, each.predicted, posts.events)[: len(names)] for each in board.paired},
+        {
+            marked_title(each): event_accuracy(posts.targets, each.predicted, posts.events)[: len(names)]
+            for each in board.paired
+        },
         names,
     ).loc[sizes.index]
     data = pd.concat([sizes.rename("posts"), scores], axis=1).rename_axis("event").reset_index(allow_duplicates=True)
@@ -42,7 +45,13 @@ def event_f1_table(board: Board) -> Table:
 
 
 def _table(
-    name: str, board: Board, metric: str, sizes: "pd.Series[int]", scores: pd.DataFrame, data: pd.DataFrame, warnings: Sequence[Note] = ()
+    name: str,
+    board: Board,
+    metric: str,
+    sizes: "pd.Series[int]",
+    scores: pd.DataFrame,
+    data: pd.DataFrame,
+    warnings: Sequence[Note] = (),
 ) -> Table:
     """`sizes` and `scores` have a row an event, largest first, and `scores` a column a model."""
     largest = sizes.index[:_EVENTS_SHOWN]
@@ -50,6 +59,8 @@ def _table(
     for outcome, model in zip(board.paired, scores, strict=True):
         rows.append([model, *map(percent, scores[model][largest]), percent(outcome.cell[metric])])
     shown = pd.DataFrame(rows, None, ["model", *largest, "pooled"])
-    which = "each test event" if len(largest) == len(sizes) else f"the {len(largest)} largest of {len(sizes)} test events"
+    which = (
+        "each test event" if len(largest) == len(sizes) else f"the {len(largest)} largest of {len(sizes)} test events"
+    )
     caption = f"{capitalised(score_title(metric))} (%) in {which} of {board.title}, and on all posts pooled."
     return Table(name, caption, shown, data, warnings=[*warnings, *stale_warnings(board.paired)])

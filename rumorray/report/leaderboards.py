@@ -74,7 +74,11 @@ def _block(board: Board, main: Board, published: PublishedFigures, styles: chart
 def _table(board: Board, published: PublishedFigures) -> Table:
     metrics = board.metrics
     rows = [_row(board, outcome, published.of_model(outcome.cell)) for outcome in board.ranked]
-    data = [_record(outcome, metrics) | {"standing": board.standings[outcome], "posts_standing": board.standings_on_these_events.get(outcome)} for outcome in board.ranked]
+    data = [
+        _record(outcome, metrics)
+        | {"standing": board.standings[outcome], "posts_standing": board.standings_on_these_events.get(outcome)}
+        for outcome in board.ranked
+    ]
     # Models that are not ours, such as a shared task's winner.
     ours = [published.name_of(outcome.cell) for outcome in board.ranked]
     others = {name: each for name, each in published.in_setting(board.cell).items() if name not in (*MODELS, *ours)}

@@ -27,7 +27,7 @@ def night_summary(run_id: str, cells: pd.DataFrame, failures: int) -> str:
     counts = [f"{len(cells)} cells", f"{len(regressed) - unchecked} regressed"]
     counts += [f"{unchecked} could not be checked"] * bool(unchecked) + [f"{new} have no baseline"] * bool(new)
     lines = [f"rumorray {run_id}: {', '.join(counts)}, {failures} results failed."]
-    for cell, row in zip(records(regressed), records(night_table(regressed)), strict=True):
+    for cell, row in zip(records(regressed), records(night_table(cells).loc[regressed.index]), strict=True):
         pace = f", time {row['time']}" if pd.notna(row["time"]) else ""
         lines.append(
             f"{row['model']} on {setting_title(cell)} is {row['verdict']}: "

@@ -10,9 +10,8 @@ from rumorray.analysis.epochs import read_epochs
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures
 from rumorray.choices import MIXED_SPLITS
-from rumorray.report.audits import audit_section
 from rumorray.report.audited import Audits
-from rumorray.report.sensitivity import sensitivity_section
+from rumorray.report.audits import audit_section
 from rumorray.report.board import Board, ranked_boards
 from rumorray.report.charts import Styles
 from rumorray.report.content import Section
@@ -21,6 +20,7 @@ from rumorray.report.early import early_section
 from rumorray.report.leaderboards import leaderboard_sections
 from rumorray.report.nights import nightly_section
 from rumorray.report.provenance import Machines, provenance_section
+from rumorray.report.sensitivity import sensitivity_section
 from rumorray.report.summary import summary_section
 from rumorray.report.training import training_section
 from rumorray.report.wording import STALE_MARK

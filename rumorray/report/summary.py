@@ -31,7 +31,7 @@ def summary_section(datasets: Sequence[Sequence[Board]]) -> Section:
     if not datasets:
         return Section("Summary", "", [])
     answering = [next((board for board in boards if board.is_separated), boards[0]) for boards in datasets]
-    notes = []
+    notes: list[Note] = []
     for board, its in zip(answering, datasets, strict=True):
         # The same test under the other history may have another winner.
         notes += map(_leader, [board, *board.alike(its, ["history"])])

@@ -5,7 +5,7 @@ import pytest
 
 import rumorray
 from rumorray.analysis.comparison import holm
-from rumorray.report.scores import comparison_table
+from rumorray.report.comparisons import comparison_table
 from tests.helpers import command, run_here, write_job
 from tests.report.stores import store_cell, store_failure
 
@@ -64,7 +64,7 @@ def test_the_command_compares_the_scores_that_results_prints(tmp_path):
 @pytest.mark.parametrize(
     ("other", "options", "message"),
     [
-        ("typo", {}, "no results of 'typo'.*a, b"),
+        ("typo", {}, "no results for the model 'typo'.*a, b"),
         ("a", {}, "the same model"),
         ("elsewhere", {}, "no finished setting in common"),
         ("crashed", {}, "no finished setting in common"),

@@ -46,3 +46,10 @@ def test_precision_at_k_shares_ties_whatever_their_order():
         found = [diagnostics.precision_at(k, relevant[order], scores[:, order]) for k in (1, 2, 5)]
         assert found == pytest.approx([1, (1 + 1 / 3) / 2, 0.4])
     assert np.isnan(diagnostics.precision_at(6, relevant, scores))
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"), [("accuracy", 0.75), ("f1", 0.4), ("macro_f1", 0.5), ("average_precision", 0.25)]
+)
+def test_chance_is_the_best_guess_that_ignores_the_post(metric, expected):
+    assert diagnostics.chance(np.array([0, 0, 0, 1]), 2, metric, 1) == pytest.approx(expected)

@@ -16,12 +16,17 @@ _PROVENANCE = {"job": "made", "run_id": "run", "settings": "{}", "precision": "f
 _CODE = {"implementation": "rumorray.models.chance:Random", "fingerprint": "old", "versions": '{"torch": "2.0"}'}
 
 
-def store_cell(model, skill, dataset="made", *, events=40, seeds=3, labels=("no", "yes"), event="event ", **columns):
-    """`skill` is the chance of a right answer. Each event has five posts; an `event` of None leaves them unnamed."""
+def store_cell(
+    model, skill, dataset="made", *, events=40, seeds=3, labels=("no", "yes"), event="event ", present=None, **columns
+):
+    """`skill` is the chance of a right answer. Each event has five posts; an `event` of None leaves them unnamed.
+
+    Only the first `present` labels have posts.
+    """
     cell = _CELL | {"dataset": dataset, "test_dataset": dataset, "model": model, "model_name": model}
     cell |= {name: value for name, value in columns.items() if name in cell}
     version, posts = key_of(cell, events), np.arange(5 * events)
-    random, targets = np.random.default_rng(zlib.crc32(version.encode())), posts % len(labels)
+    random, targets = np.random.default_rng(zlib.crc32(version.encode())), posts % (present or len(labels))
     names = [event and f"{event}{post // 5}" for post in posts]
     rows, task = [], Task(tuple(labels), columns.get("positive"))
     names_of_scores = ["accuracy", "macro_f1", *["f1"] * (task.positive is not None)]

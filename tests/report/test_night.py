@@ -4,7 +4,7 @@ import pytest
 from rumorray.report.night import night_summary, night_table
 
 CELL = {"dataset": "mine", "test_dataset": "mine", "split": "published", "split_seed": 0, "part": "test"}
-CELL |= {"history": "prior", "deadline": "all", "model": "meantext", "overrides": "{}"}
+CELL |= {"history": "prior", "deadline": "all", "model": "meantext", "model_name": "meantext", "overrides": "{}"}
 CELL |= {"metric": "f1", "seeds": 3, "baseline": 0.6, "tonight": 0.5, "slowdown": 1.0, "changed": "code"}
 CELL |= {"worse": True, "slower": False, "unchecked": ""}
 

@@ -1,36 +1,35 @@
+import json
+import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
 
-import pandas as pd
 import pytest
 
 import rumorray
 from tests.helpers import command, run_here, write_job
+from tests.report.reading import table
 from tests.report.stores import store_cell, store_failure
 
 AWKWARD = r"=<img src=x>$\q$&_%[b]éð твит😀"
 SECTIONS = [
+    "Summary",
     "Leaderboards",
     "Mixed against separated events",
     "Batch against prior history",
     "Early detection",
     "Transfer",
     "Claim detection",
+    "Sensitivity",
+    "Training",
     "Audits",
     "Nightly runs",
     "Provenance",
 ]
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "report"
-
-
-def table(out, name):
-    [file] = out.glob(f"tables/{name}*.csv")
-    return pd.read_csv(file)
+# For each table: whether it has columns out of view, and whether the cue takes up room above it.
+CUES = """[...document.querySelectorAll('.scroll')].map(box => [
+    box.scrollWidth > box.clientWidth + 1,
+    box.querySelector('table').getBoundingClientRect().top != box.getBoundingClientRect().top])"""
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def table(out, name):
         ((1.0,), {}, ["contender"]),
     ],
 )
-def test_a_model_is_best_only_where_the_evidence_says_so(out, skills, options, standings):
+def test_a_model_is_best_only_where_the_evidence_says_so(out, drawn, skills, options, standings):
     for number, skill in enumerate(skills):
         store_cell(f"model-{number}", skill, **options)
     page = rumorray.write_report(out).read_text()
@@ -53,17 +52,17 @@ def test_a_model_is_best_only_where_the_evidence_says_so(out, skills, options, s
     assert ("too few test events" in latex) == ("events" in options)
 
 
-def test_the_overview_sets_datasets_side_by_side_and_the_best_in_bold(out):
+def test_the_overview_sets_datasets_side_by_side_and_the_best_in_bold(out, drawn):
     for dataset, skills in {"clear": (0.0, 1.0), "close": (1.0, 1.0)}.items():
         for model, skill in zip("ab", skills, strict=True):
             store_cell(model, skill, dataset)
     rumorray.write_report(out)
     latex = (out / "tables/overview-clear-event-split-prior-history.tex").read_text()
-    assert "model & clear accuracy & close accuracy" in latex
-    assert (latex.count(r"\textbf"), latex.count(r"b & \textbf{100.0 [")) == (1, 1)
+    assert r"\multicolumn{1}{c}{clear} & \multicolumn{1}{c}{close}" in latex
+    assert (latex.count(r"\textbf"), latex.count(r"b\dag{} & \textbf{100.0 [")) == (1, 1)
 
 
-def test_a_jobs_report_has_its_scores_the_published_ones_and_the_strongest_probe(tmp_path, out):
+def test_a_jobs_report_has_its_scores_the_published_ones_and_the_strongest_probe(tmp_path, out, drawn):
     scores = {"accuracy": {"random": {"demo": 25}, "winner": {"demo": 77}, "bert": {"demo": 50}}}
     reported = [{"source": "A paper", "split": "event", "history": "prior", "scores": scores}]
     job = write_job(tmp_path, models=["majority", "random"], seeds=2, reported=reported)
@@ -76,11 +75,16 @@ def test_a_jobs_report_has_its_scores_the_published_ones_and_the_strongest_probe
     assert (ours["paper_accuracy"], winner["model"], winner["paper_accuracy"]) == (0.25, "winner", 0.77)
     assert probe["score"] == pytest.approx(rumorray.audit("demo", split="event").probes["accuracy"].max())
     assert "Published figures: A paper" in page
-    assert [title for title in SECTIONS if f"<h2>{title}" in page] == ["Leaderboards", "Audits", "Provenance"]
+    assert [title for title in SECTIONS if f"<h2>{title}" in page] == [
+        "Summary",
+        "Leaderboards",
+        "Audits",
+        "Provenance",
+    ]
     assert "†" not in page
 
 
-def test_stale_failed_and_unpaired_results_are_shown_as_such(out):
+def test_stale_failed_and_unpaired_results_are_shown_as_such(out, drawn):
     store_cell("newer", 0.5)
     store_cell("older", 0.9, events=30)
     store_failure("crashed", "Out of memory")
@@ -95,7 +99,7 @@ def test_a_store_of_failures_alone_still_has_a_report(out):
     assert "Out of memory" in rumorray.write_report(out).read_text()
 
 
-def test_each_night_keeps_its_own_score_and_says_what_changed(out):
+def test_each_night_keeps_its_own_score_and_says_what_changed(out, drawn):
     for day, skill, hardware in [(1, 1.0, "one"), (2, 1.0, "one"), (3, 0.0, "another")]:
         night = {"run_id": f"2027010{day}", "finished": datetime(2027, 1, day, tzinfo=UTC), "hardware": hardware}
         store_cell("a", skill, job="nightly", **night)
@@ -133,7 +137,12 @@ def full_report(tmp_path, out):
     awkward = {"labels": (AWKWARD, "yes"), "event": AWKWARD}
     for axes in ({}, {"split": "mixed"}, {"history": "batch"}, {"deadline": "10%"}, {"deadline": "60min"}):
         store_cell(AWKWARD, 0.9, **awkward, **axes)
-    store_cell("plain", 0.5, **awkward)
+    store_cell("plain", 0.5, **awkward, curves=json.dumps([[{"epoch": 1, "loss": 0.5, "dev_score": 0.5}]]))
+    store_cell(
+        "plain", 0.5, "few", split="event-loo", events=3, labels=("no", "yes", AWKWARD), present=2, event=AWKWARD
+    )
+    for value in (AWKWARD, "short"):
+        store_cell(f"plain@prompt={value}", 0.5, **awkward)
     store_cell("plain", 0.5, test_dataset="other")
     store_cell("plain", 0.8, "ct22-1a-en", split="published", event=None, positive="yes", metric="f1")
     for day in (1, 2):
@@ -163,8 +172,16 @@ def test_the_page_works_alone_and_offline_at_laptop_and_phone_width(full_report,
         for width in (1366, 375):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            hidden, cued = zip(*page.evaluate(CUES), strict=True)
+            assert (cued, all(hidden)) == (hidden, False)
+        assert any(hidden)
+        standing = page.locator("#leaderboards th", has_text="standing").first.bounding_box()
+        assert standing["x"] + standing["width"] <= 375
+        assert page.evaluate(
+            "[...document.querySelectorAll('a[href^=\"#\"]')].every(a => document.getElementById(a.hash.slice(1)))"
+        )
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 1000 && image.alt)")
-        assert page.locator("article:not(:has(figure, li)), tbody:not(:has(td))").count() == 0
+        assert page.locator("article:not(:has(figure, p)), tbody:not(:has(td))").count() == 0
         assert AWKWARD in page.locator("td").all_inner_texts()
         links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
     assert ([url for url in requests if not url.startswith("data:")], errors) == ([f"file://{alone}"], [])
@@ -176,12 +193,16 @@ def test_the_page_works_alone_and_offline_at_laptop_and_phone_width(full_report,
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_every_table_and_figure_compiles_into_a_paper(full_report):
-    lines = [rf"\input{{tables/{file.name}}}\clearpage" for file in full_report.glob("tables/*.tex")]
-    lines += [rf"\includegraphics{{figures/{file.name}}}\par" for file in full_report.glob("figures/*.pdf")]
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    lines = [rf"\input{{{file.relative_to(full_report)}}}\clearpage" for file in full_report.glob("[!.]*/*.tex")]
+    preamble = (
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\graphicspath{{figures/}}\begin{document}"
+    )
     (full_report / "paper.tex").write_text("\n".join([preamble, *lines, r"\end{document}"]))
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "paper.tex"], cwd=full_report, capture_output=True, check=False
     )
     assert done.returncode == 0, done.stdout[-2000:]
-    assert b"Overfull \\hbox" not in done.stdout
+    assert not re.search(rb"Overfull \\hbox|multiply defined|Float too large", done.stdout)
+    assert len(re.findall(rb"<\./figures/", done.stdout.replace(b"\n", b""))) == len(
+        list(full_report.glob("figures/*.pdf"))
+    )
