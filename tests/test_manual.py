@@ -128,7 +128,7 @@ def test_the_readme(desk, tmp_path):
 @pytest.mark.slow
 def test_reporting(desk, tmp_path):
     run_here(write_job(tmp_path, models=[{"name": name, "epochs": 1} for name in ("meantext", "meantext-psa-sum")]))
-    assert follow("docs/report.md", {}) == 2
+    assert follow("docs/report.md", {}) == 6
 
 
 @pytest.mark.slow

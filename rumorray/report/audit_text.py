@@ -30,7 +30,7 @@ def audit_text(audit: Audit, width: int = _WIDEST) -> str:
             + _wrapped(f"What to do: {finding.advice}", width, "   ", "   ")
         )
     if audit.findings:
-        blocks.append("`--format json` has the tables of cases behind these findings.\n")
+        blocks.append(_wrapped("`--format json` has the tables of cases behind these findings.", width, "", ""))
     return "\n".join(blocks)
 
 

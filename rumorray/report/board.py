@@ -3,22 +3,19 @@
 from collections.abc import Sequence
 from functools import cached_property
 from operator import itemgetter
-from statistics import fmean
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rumorray.analysis.breakdowns import sweeps
 from rumorray.analysis.comparison import Standing, standings
-from rumorray.analysis.diagnostics import chance
 from rumorray.analysis.outcomes import SETTING, Outcome, grouped
 from rumorray.choices import MIXED_SPLITS
 from rumorray.report.audited import AuditedSplit, Audits
 from rumorray.report.content import Link, Note
+from rumorray.report.scored_split import ScoredSplit
 from rumorray.report.scores import dataset_title, percent, score_title
 from rumorray.report.wording import audit_anchor, setting_title, stale_warnings
-from rumorray.wording import counted
 
 Probe = dict[Any, Any]  # a row of an audit's `probes`
 
@@ -50,6 +47,9 @@ class Board:
         )
         audit = audits.get(split)
         self.audit = audit if audit and audit.digest == self.cell["test_digest"] else None
+        self.split = ScoredSplit(self.top, self.audit)
+        self.is_separated, self.chance = self.split.is_separated, self.split.chance()
+        self.limits = self.split.warnings() + stale_warnings(self.outcomes)  # the warnings that are not about a probe
 
     @cached_property
     def standings_on_these_events(self) -> dict[Outcome, Standing]:
@@ -60,42 +60,10 @@ class Board:
         return found if "behind" in found.values() else {}
 
     @cached_property
-    def is_separated(self) -> bool | None:
-        """Whether the test events are kept out of training. None if that is not known."""
-        if not self.top.posts.have_events or (self.audit and not self.audit.statistics.events):
-            return None
-        if self.is_transfer:
-            return None if self.audit is None else not self._shared_stories()
-        if self.cell["split"].startswith("event"):
-            return True
-        if self.cell["split"] in MIXED_SPLITS:
-            return False
-        return None if self.audit is None else not self._posts_of_training_events()
-
-    @cached_property
-    def chance(self) -> float:
-        draws = [each.posts for each in self.top.draws or [self.top]]
-        return fmean(chance(posts.targets, len(posts.labels), self.metric, posts.positive_class) for posts in draws)
-
-    @cached_property
     def probe(self) -> Probe | None:
         """The strongest of those that were trained and scored on the same posts. Pooled draws have none."""
         scored = [each for each in self._probes() if pd.notna(each.get(self.metric)) and not self.top.draws]
         return max(scored, key=itemgetter(self.metric), default=None)
-
-    def test_set(self) -> str:
-        posts, found = self.top.posts, self.top.interval()
-        size = counted(len(np.unique(posts.numbers)), "test post")
-        if self.top.draws:
-            size = f"The scores are means over {len(self.top.draws)} draws of the split, which have {size}"
-        if not posts.have_events:
-            return f"{size}. They have no events, so one story may be in both training and test."
-        sentences = [f"{size} from {counted(found.events, 'event')}."]
-        if self.is_separated:
-            sentences.append("No model was trained on an event that it is tested on.")
-        if found.effective_events < found.events:
-            sentences.append(f"The events differ in size, so they count as {found.effective_events:.1f} equal ones.")
-        return " ".join(sentences)
 
     def verdict(self) -> str:
         """What can be said of the top model's lead."""
@@ -114,12 +82,6 @@ class Board:
         return verdict
 
     @cached_property
-    def limits(self) -> list[Note]:
-        """Of the test itself. Each names the dataset, so that it can stand under any table that has these scores."""
-        texts = self._about_mixing(), self._about_few_events(), self._about_absent_labels()
-        return [Note(text, self.dataset, is_warning=True) for text in texts if text] + stale_warnings(self.outcomes)
-
-    @cached_property
     def shortcut(self) -> Note | None:
         """About the strongest probe that the audit proved to be one."""
         if not (proven := [each for each in self._probes() if each["shortcut"]]):
@@ -129,11 +91,11 @@ class Board:
         matched = sum(outcome.cell[metric] <= probe[metric] for outcome in self.paired)
         which = "every model" if matched == len(self.paired) else f"{matched} of the {len(self.paired)} models"
         comparison = f", which matches or beats {which} here" if matched else ", though every model here scores higher"
-        score = (
-            f"{percent(probe[metric])}% {score_title(metric)}{' on the first draw' if self.top.draws else comparison}"
+        text = f"A probe that sees only the {probe['title']} reaches {percent(probe[metric])}% {score_title(metric)}"
+        text += " on the first draw." if self.top.draws else f"{comparison}."
+        return Note(
+            text, f"Shortcut in {self.dataset}", Link("See the audit", audit_anchor(self.dataset)), is_warning=True
         )
-        text = f"A probe that sees only the {probe['title']} reaches {score}."
-        return Note(text, f"Shortcut in {self.dataset}", Link("See the audit", audit_anchor(self.dataset)), True)
 
     @property
     def warnings(self) -> list[Note]:
@@ -146,12 +108,6 @@ class Board:
             each for each in boards if each is not self and all(each.cell[axis] == self.cell[axis] for axis in axes)
         ]
 
-    def _posts_of_training_events(self) -> int:
-        if self.audit is None:
-            return 0
-        shared = self.audit.shared_events
-        return int(shared["threads"][(shared["part"] == self.cell["part"]) & (shared["other_part"] == "train")].sum())
-
     def _probes(self) -> list[Probe]:
         probes = self.audit.probes.to_dict("records") if self.audit else []
         return [each for each in probes if each["part"] == self.cell["part"]]
@@ -159,46 +115,6 @@ class Board:
     def _beaten(self, found: dict[Outcome, Standing]) -> str:
         beaten, rivals = list(found.values()).count("behind"), len(self.paired) - 1
         return {0: "no other model", rivals: "every other model"}.get(beaten, f"{beaten} of the {rivals} other models")
-
-    def _shared_stories(self) -> str:
-        findings = self.audit.findings if self.audit else ()
-        return next((each.evidence for each in findings if each.check == "shared_stories"), "")
-
-    def _about_mixing(self) -> str:
-        split, posts = f"{self.cell['split']} split", self.top.posts
-        if stories := self._shared_stories():
-            return f"Under transfer_removes=events, some test stories stay in training under other names. {stories}"
-        if self.is_separated is False:
-            which = "test posts"
-            if self.audit and not self.top.draws:
-                which = f"{self._posts_of_training_events():,} of {len(posts):,} test posts"
-            return f"The {split} does not separate events: {which} are about events in training, which inflates scores."
-        if self.is_separated is None and self.audit is None and posts.have_events:
-            return f"Whether the {split} separates events is unchecked, since that version of the dataset is not here."
-        return ""
-
-    def _about_few_events(self) -> str:
-        if not (found := self.top.interval()).too_few:
-            return ""
-        return (
-            f"The {self.cell['split']} split has too few test events to tell models apart on new events "
-            f"({found.events}, which count as {found.effective_events:.1f} equal ones). That makes the intervals wide."
-        )
-
-    def _about_absent_labels(self) -> str:
-        labels, draws = self.top.posts.labels, self.top.draws or [self.top]
-        absent = np.array([np.bincount(each.posts.targets, minlength=len(labels)) == 0 for each in draws])
-        if not (share := absent.mean()):
-            return ""
-        names = " or ".join(labels[place] for place in np.flatnonzero(absent.any(axis=0)))
-        where = f"the {self.cell['split']} split"
-        if self.top.draws:
-            where = f"{absent.any(axis=1).sum()} of the {len(draws)} draws of {where}"
-        return (
-            f"The test part of {where} has no post labelled {names}. Such a label's F1 counts as 0, so macro-F1 "
-            f"cannot pass {percent(1 - share)} here. Its interval can: it is for new events, which may have every "
-            f"label, so {percent(share)} points are added to the upper bound."
-        )
 
 
 def ranked_boards(outcomes: Sequence[Outcome], audits: Audits) -> list[list[Board]]:

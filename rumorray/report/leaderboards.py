@@ -51,15 +51,15 @@ def _section_of(board: Board) -> str:
 
 def _block(board: Board, main: Board, published: PublishedFigures, styles: charts.Styles, machines: Machines) -> Block:
     exhibits: list[Table | Chart] = [_table(board, published)]
-    # The main board's test posts are drawn under each history. Other side results get tables alone.
-    if board is main or (len(board.ranked) > 1 and board.top.posts == main.top.posts):
+    # The main board is drawn under each history. Other side results get tables alone.
+    if board is main or (len(board.ranked) > 1 and main.alike([board], ["history"])):
         exhibits.append(_chart(board, styles))
     more = diagnostic_exhibits(board, styles if board is main else None)
     if board.cell["split"] == "event-loo":
         exhibits += [event_accuracy_table(board), event_f1_table(board)]
     elif board.top.posts.have_events:
         more.insert(1, event_accuracy_table(board))
-    notes = [Note(f"{leader_text(board.top)} {board.verdict()}"), Note(board.test_set())]
+    notes = [Note(f"{leader_text(board.top)} {board.verdict()}"), Note(board.split.description())]
     return Block(
         board.title,
         exhibits,

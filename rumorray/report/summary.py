@@ -52,13 +52,17 @@ def _answer(boards: Sequence[Board]) -> str:
     for board in ranked:
         leaders[marked_title(board.top)].append(board.dataset)
     tops = "; ".join(f"{model} scores highest on {listed(datasets)}" for model, datasets in leaders.items())
-    opening = "On separated events" if separated else "No result is known to be on separated events. As tested"
+    opening = "On separated events" if separated else "On the test posts"
     settings = {", ".join(conditions(board.cell)) for board in ranked}
     answer = opening + (f" ({settings.pop()})" if len(settings) == 1 else "") + f", {tops}."
     if proven := [board.dataset for board in ranked if board.standings[board.top] == "best"]:
         answer += f" The top model is shown to beat every other on {listed(proven)}."
     else:
         answer += " No model is shown to beat every other."
+    if not separated and any(board.top.posts.have_events for board in ranked):
+        answer += " No result is known to be on separated events."
+    if any(board.cell["history"] == "batch" for board in ranked):
+        answer += " Batch history shows a model more than it would see in use."
     if flawed := [board.dataset for board in ranked if board.shortcut]:
         answer += f" The audit found a shortcut in {listed(flawed)}."
     return answer
