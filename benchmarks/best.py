@@ -1,16 +1,18 @@
-"""The recommended models against their time limits, from a cold cache: python -m benchmarks.best [SCORED]
+"""The recommended models as whole commands, from a cold cache: python -m benchmarks.best [SCORED]
 
 The `fast` presets get 20,000 posts to train on and SCORED to label, made by joining halves of real tweets at random.
+Release 0.1.0 trains its own `fast` claim model, on fewer posts, which does not change its pace in scoring.
 """
 
 import sys
-from pathlib import Path
+from contextlib import chdir
 
 import numpy as np
 import pandas as pd
 
 import rumorray
 from benchmarks.measuring import RUMORRAY, measure, print_table, scratch_home
+from benchmarks.release import command_of, released
 
 TRAINED, SCORED = 20_000, 50_000
 
@@ -25,23 +27,28 @@ def new_posts(dataset, count, seed):
     return pd.DataFrame({"text": map(" ".join, halves), "label": [labels[one] for one, _ in pairs]})
 
 
-def row(model, work, *words):
-    taken = measure(*RUMORRAY, *words, sample_every=1)
-    return [model, work, f"{taken.seconds:.0f} s", f"{taken.peak_gb:.1f} GB"]
-
-
 def main(scored=SCORED):
     rows = []
-    with scratch_home() as folder:
-        saved, feed = Path(folder, "model"), Path(folder, "feed.csv")
+
+    def timed(model, work, *words, command=RUMORRAY):
+        taken = measure(*command, *words, sample_every=1)
+        rows.append([model, work, f"{taken.seconds:.1f} s", f"{taken.peak_gb:.1f} GB"])
+        return taken.seconds
+
+    with scratch_home() as folder, released() as checkout, chdir(folder):
         rumorray.fetch_dataset("twitter15")
-        rows.append(row("`rumor-best`", "`train` on Twitter15", "train", "--dataset", "twitter15", "--out", saved))
+        timed("`rumor-best`", "`train` on Twitter15", "train", "--dataset", "twitter15", "--out", "full")
         for model, dataset in (("rumor-best", "twitter15"), ("claim-best", "ct22-1b-en")):
-            rumorray.import_dataset(new_posts(dataset, TRAINED, 0), "mine", infer_events=False, replace=True)
-            new_posts(dataset, scored, 1).to_csv(feed, index=False)
-            fast = "--dataset", "mine", "--model", model, "--set", "preset=fast", "--refit", "--out", saved
-            rows.append(row(f"`{model}`, fast", f"`train --refit` on {TRAINED:,} posts", "train", *fast))
-            rows.append(row("", f"`predict` on {scored:,}", "predict", saved, feed, "--out", Path(folder, "out.csv")))
+            rumorray.import_dataset(new_posts(dataset, TRAINED, 0), model, infer_events=False)
+            new_posts(dataset, scored, 1).to_csv("feed.csv", index=False)
+            fast = "train", "--model", model, "--set", "preset=fast", "--dataset"
+            timed(f"`{model}`, fast", f"`train --refit` on {TRAINED:,} posts", *fast, model, "--refit", "--out", model)
+            ours = timed("", f"`predict` on {scored:,}", "predict", model, "feed.csv", "--out", "out.csv")
+        measure(*(release := command_of(checkout)), *fast, "ct22-1b-en", "--out", "old")
+        theirs = timed("", "The same in 0.1.0", "predict", "old", "feed.csv", "--out", "old.csv", command=release)
+    rows.append(
+        ["", f"{scored / ours:,.0f} posts a second against {scored / theirs:,.0f}", f"{theirs / ours:.1f}x", ""]
+    )
     print_table(["Model", "Work", "Time", "Memory"], rows)
 
 

@@ -83,6 +83,7 @@ def generate(
         "text": pc.binary_join(texts, pa.scalar(" ", STRING)),
         "publisher": named("user", users),
         "time": rng.integers(10**12, 2 * 10**12, threads)[thread] + 60_000 * place,
+        "lang": pa.array(["en", "nl"]).take(1 * (rows % 200 == 0)),
         "label": named("label", label, ~is_source),
         "event": named("event", event, ~is_source),
         "feature.likes": pa.array(rng.lognormal(3, 2, len(rows)).round(), mask=~is_source),

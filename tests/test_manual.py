@@ -65,7 +65,7 @@ def test_job_files_load(page, tmp_path):
 def desk(demo, tmp_path, monkeypatch):
     """The files that the examples name, and a tiny stand-in where the Hub's cache would hold the default encoder."""
     monkeypatch.chdir(tmp_path)
-    backbone = find_spec("rumor-best").settings.backbone
+    backbone = find_spec("rumor-best").settings.recipe("english").backbone
     cached = tmp_path / "hub" / f"models--{backbone.name.replace('/', '--')}"
     (cached / "refs").mkdir(parents=True)
     (cached / "refs" / "main").write_text("0" * 40)
