@@ -64,8 +64,6 @@ def fit_baseline(model, baseline, train, dev):
             started = time.process_time()
             loss = loss_of(network(*inputs), targets)
             loss.backward()
-            if recipe.clip_norm:
-                torch.nn.utils.clip_grad_norm_(network.parameters(), recipe.clip_norm, foreach=True)
             optimiser.step()
             seconds += time.process_time() - started
             losses.append(loss.item())

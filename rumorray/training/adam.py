@@ -3,6 +3,8 @@
 `torch.optim.Adam` runs the same kernel, but first imports the compiler: nearly a second in every worker.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -23,6 +25,7 @@ class Adam:
         self.recipe = recipe
         self.groups: dict[_Group, list[tuple[nn.Parameter, dict[str, Tensor]]]] = {}
         self.state: dict[str, dict[str, Tensor]] = {}  # by parameter name
+        self._tables: dict[nn.Parameter, Tensor] = {}  # dense gradients, which are zero between steps
         self.parameters = [weights for weights in network.parameters() if weights.requires_grad]
         for name, weights in network.named_parameters():
             if weights.requires_grad:
@@ -33,7 +36,28 @@ class Adam:
 
     @torch.no_grad()
     def step(self, rate_factor: float = 1.0) -> None:
-        """Apply the gradients, and clear them."""
+        """Clip the gradients if the recipe says so, apply them, and clear them."""
+        with self._dense_gradients():
+            if self.recipe.clip_norm:
+                _clip(self.parameters, self.recipe.clip_norm)
+            self._update(rate_factor)
+
+    @contextmanager
+    def _dense_gradients(self) -> Iterator[None]:
+        """A table's sparse gradient is written into one kept for it, since to zero a new one would take far longer."""
+        filled = []
+        for weights in self.parameters:
+            if weights.grad is not None and weights.grad.is_sparse:
+                if weights not in self._tables:
+                    self._tables[weights] = torch.zeros_like(weights)
+                rows = weights.grad._indices()[0]
+                weights.grad = self._tables[weights].index_add_(0, rows, weights.grad._values())
+                filled.append((weights.grad, rows))
+        yield
+        for table, rows in filled:
+            table.index_copy_(0, rows, table.new_zeros(len(rows), *table.shape[1:]))
+
+    def _update(self, rate_factor: float) -> None:
         for group, members in self.groups.items():
             moved = [(weights, weights.grad, state) for weights, state in members if weights.grad is not None]
             adam(
@@ -61,3 +85,9 @@ class Adam:
         factor = next((factor for prefix, factor in recipe.rate_factors.items() if name.startswith(prefix)), 1.0)
         undecayed = recipe.decoupled_decay and weights.ndim < 2
         return _Group(recipe.learning_rate * factor, 0.0 if undecayed else recipe.weight_decay)
+
+
+def _clip(parameters: list[nn.Parameter], limit: float) -> None:
+    norm = nn.utils.get_total_norm([each.grad for each in parameters if each.grad is not None])
+    if not norm.is_cpu or norm > limit:  # on a GPU, to look would cost more than to multiply by 1
+        nn.utils.clip_grads_with_norm_(parameters, limit, norm)

@@ -61,7 +61,7 @@ class DataParallel:
         self.has_gradient.copy_(torch.tensor(present))
         for weights, gradient in zip(self.parameters, self.gradients, strict=True):
             if weights.grad is not None:
-                gradient.view_as(weights).copy_(weights.grad)
+                gradient.view_as(weights).copy_(weights.grad.to_dense())
         _exchange(distributed.all_reduce, self.message)
         # Adam skips a parameter without a gradient, where a zero would still move it.
         anywhere = present if all(present) else self.has_gradient.tolist()

@@ -77,20 +77,12 @@ def _epoch(
     losses = []
     for rows, rate in zip(batches, rates.tolist(), strict=True):
         losses.append(workers.backward(objective.loss, rows))
-        if optimiser.recipe.clip_norm:
-            _clip(optimiser.parameters, optimiser.recipe.clip_norm)
         optimiser.step(rate)
     # Read once an epoch, since reading waits for the GPU.
     mean = torch.stack(losses).mean().item()
     if not math.isfinite(mean):
         raise UserError(f"The training loss became {mean}. Try a lower learning_rate.")
     return mean
-
-
-def _clip(parameters: list[nn.Parameter], limit: float) -> None:
-    norm = nn.utils.get_total_norm([each.grad for each in parameters if each.grad is not None])
-    if not norm.is_cpu or norm > limit:  # on a GPU, to look would cost more than to multiply by 1
-        nn.utils.clip_grads_with_norm_(parameters, limit, norm)
 
 
 def _schedule(recipe: Recipe, epoch: int, steps: int) -> Floats:

@@ -55,6 +55,11 @@ def sparse_matmul(matrix: SparseRows | sparse.csr_array, dense: Tensor) -> Tenso
     return product
 
 
+def table_rows(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows]`. On a CPU its gradient is sparse, which saves the loop a pass over a large table."""
+    return F.embedding(rows, table, sparse=table.is_cpu)
+
+
 class SparseLinear(nn.Module):
     """`nn.Linear` for sparse inputs, with the same start. Its weight is stored transposed."""
 

@@ -112,11 +112,12 @@ class _SparsePeaks(torch.autograd.Function):
 def _gradient_of_products(gradient: Tensor, texts: Tensor, winners: Tensor) -> SparseRows:
     """A row for each tap and filter, and a column for each vector. ReLU and dropout leave much of `gradient` zero."""
     places = (winners + texts.shape[1] * torch.arange(len(texts))[:, None]).T.reshape(len(WIDTHS), -1).numpy()
-    slopes = gradient.T.reshape(len(WIDTHS), -1).numpy()
+    slopes, words = gradient.T.reshape(len(WIDTHS), -1).numpy(), texts.numpy().ravel()
     values, columns, lengths = [], [], []
     for width, place, slope in zip(WIDTHS, places, slopes, strict=True):
         live = np.flatnonzero(slope != 0)
-        values += [slope[live]] * width
-        columns += [texts.numpy().ravel()[word:][place[live]] for word in range(_WIDEST - width, _WIDEST)]
+        starts = place.take(live)
+        values += [slope.take(live)] * width
+        columns += [words[word:].take(starts) for word in range(_WIDEST - width, _WIDEST)]
         lengths += [np.diff(live.searchsorted(np.arange(0, len(slope) + 1, len(texts))))] * width
     return SparseRows.at(Ragged(np.concatenate(columns), offsets_of(np.concatenate(lengths))), np.concatenate(values))

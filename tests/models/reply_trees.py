@@ -69,7 +69,8 @@ def assert_equals_dense_network(name, dense_class, corpus, training, **settings)
         torch.manual_seed(0)
         model.network = network.train(training)
         loss = model.loss(batch, torch.tensor(corpus.targets[rows]))
-        return network(batch), torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+        slopes = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+        return network(batch), [each.to_dense() for each in slopes]
 
     for threads in (corpus, Deadline.parse("0%").cut(corpus)):
         batch = model.encode(threads)(rows)

@@ -52,6 +52,17 @@ def test_the_loop_equals_one_on_torchs_own_optimiser(options):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_a_table_with_sparse_gradients_learns_as_with_dense_ones():
+    def fitted(sparse):
+        torch.manual_seed(0)
+        table = nn.Embedding(8, 3, sparse=sparse)
+        repeating = Objective(lambda rng: BATCHES, lambda rows: table(torch.tensor(rows // 2)).square().sum(), None)
+        train(table, repeating, Recipe(3, 5, 0.05, weight_decay=0.1, clip_norm=0.1), Context())
+        return table.weight
+
+    torch.testing.assert_close(fitted(sparse=True), fitted(sparse=False))
+
+
 def weights_by_epoch(dev_scores, **options):
     network, scores, seen = nn.Linear(3, 1), iter(dev_scores), []
     recipe = Recipe(len(dev_scores), 5, 0.01, keep="dev_accuracy", **options)
