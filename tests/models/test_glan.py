@@ -26,6 +26,13 @@ def test_outputs_and_gradients_equal_the_dense_network(demo, training):
     assert_equals_dense_network("glan", DenseGlan, demo, training, vector_size=6, filters=4)
 
 
+def test_an_early_epoch_is_never_chosen(demo):
+    threads, epochs = demo.take(np.arange(8)), []
+    model = Glan(GlanSettings(vector_size=4, filters=2, patience=1), Task(demo.labels))
+    model.fit(threads, threads, Context(progress=epochs.append))
+    assert next(epoch.number for epoch in epochs if epoch.dev_score is not None) == 10
+
+
 def test_attention_on_a_neighbourhood_equals_attention_over_the_whole_graph():
     torch.manual_seed(0)
     layer, threads, users = GraphAttention(6, 2, 3, dropout=0), torch.randn(3, 6), torch.randn(4, 6)

@@ -1,13 +1,15 @@
 """GLAN as a textbook would write it, with padded tensors and torch's own layers.
 
 The tests hold the fast path equal to it, and the benchmark takes it as its baseline. It pads to each batch's longest
-text, and attends within each batch's neighbourhood, so it does less work than the published code.
+text, and attends within each batch's neighbourhood, so it does less work than the published code. Its two large
+dropouts are the fast path's, so that both draw the same.
 """
 
 import torch
 from torch.nn import functional as F
 
 from rumorray.models.glan.network import GlanNetwork
+from rumorray.training.dropout import dropped
 from tests.oracles.layers import convolved, padded, plain, softmax_over
 
 
@@ -15,7 +17,7 @@ class DenseGlan(GlanNetwork):
     def forward(self, batch):
         source_words, reply_words = F.embedding(batch.words, self.words.vectors).split(batch.word_counts)
         sources = plain(self.dropout, convolved(self.read_source, source_words, batch.sources))
-        replies = plain(self.dropout, convolved(self.read_reply, reply_words, batch.replies))
+        replies = dropped(convolved(self.read_reply, reply_words, batch.replies), self.dropout)
         mask = batch.reply_padding.mask
         local = local_attention(self.local, sources, padded(replies, mask), mask)
 
@@ -24,7 +26,7 @@ class DenseGlan(GlanNetwork):
         degrees = thread_of[kept].bincount(minlength=len(sources))
         mask = torch.arange(degrees.max().clamp(min=1)) < degrees[:, None]
         edges = padded(closeness[kept, None], mask)
-        users = plain(self.dropout, F.embedding(members[kept], self.users))
+        users = dropped(F.embedding(members[kept], self.users), self.dropout)
         threads, users = graph_attention(self.first_hop, sources, users, edges, mask)
         threads, users = plain(self.dropout, threads), plain(self.dropout, users)
         found, _ = graph_attention(self.second_hop, threads, users, edges, mask)

@@ -74,6 +74,7 @@ class Glan(NetworkModel[GlanSettings, GlanFeatures]):
             chosen.batch_size,
             chosen.learning_rate,
             keep="dev_accuracy",
+            first_checked_epoch=chosen.min_epochs,
             stop_after=chosen.patience,
             halve_after=max(chosen.patience // 2, 1),
         )

@@ -9,15 +9,18 @@ from torch.nn import functional as F
 
 from rumorray.data.arrays import Floats, Ragged
 from rumorray.models.glan.spec import GlanSettings
-from rumorray.training.dropout import Dropout
+from rumorray.training.dropout import Dropout, dropped
 from rumorray.training.padding import Padding, masked_softmax
 from rumorray.training.products import Linear, linear
+from rumorray.training.sparse import table_rows
 from rumorray.training.text_cnn import TextCnn
 from rumorray.training.upload import upload
 from rumorray.training.word_table import WordTable
 
 _REPLY_HEADS, _REPLY_HEAD_SIZE = 8, 16
 _GRAPH_HEADS, _GRAPH_HEAD_SIZE = 8, 8
+# The gate starts at 95% for the source. From a half, the network learns the training threads' replies by heart.
+_FIRST_GATE = 3.0
 
 
 class GlanBatch(NamedTuple):
@@ -43,6 +46,7 @@ class LocalAttention(nn.Module):
         self.score_source, self.score_reply = Linear(size, size), Linear(size, size, bias=False)
         self.score = Linear(size, 1)
         self.gate = Linear(2 * size, 1)
+        nn.init.constant_(self.gate.bias, _FIRST_GATE)
         self.dropout = Dropout(dropout)
 
     def forward(self, sources: Tensor, replies: Tensor, padding: Padding) -> Tensor:
@@ -98,10 +102,9 @@ class GlanNetwork(nn.Module):
         )
 
     def forward(self, batch: GlanBatch) -> Tensor:
-        # One look-up, since each gives a gradient as large as the table.
-        source_words, reply_words = F.embedding(batch.words, self.words.vectors).split(batch.word_counts)
+        source_words, reply_words = table_rows(self.words.vectors, batch.words).split(batch.word_counts)
         sources = self.dropout(self.read_source(source_words, batch.sources))
-        replies = self.dropout(self.read_reply(reply_words, batch.replies))
+        replies = dropped(self.read_reply(reply_words, batch.replies), self.dropout)
         local = self.local(sources, replies, batch.reply_padding)
         logits: Tensor = self.classify(torch.cat([local, self._among_users(sources, batch)], dim=1))
         return logits
@@ -113,7 +116,7 @@ class GlanNetwork(nn.Module):
         padding = Padding.of(np.bincount(batch.users.row_of[kept], minlength=len(sources)))
         graph = torch.from_numpy(batch.users.values[kept]), torch.from_numpy(batch.closeness[kept]), padding
         members, closeness, padding = upload(graph, sources.device)
-        users = self.dropout(F.embedding(members, self.users))
+        users = dropped(table_rows(self.users, members), self.dropout)
         threads, users = self.first_hop(sources, users, closeness, padding)
         found: Tensor = self.second_hop(self.dropout(threads), self.dropout(users), closeness, padding)[0]
         return found

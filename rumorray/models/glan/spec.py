@@ -8,6 +8,7 @@ from rumorray.models.word_vectors import RELEASED_VECTORS, WordVectorSettings
 
 class GlanSettings(WordVectorSettings):
     epochs: PositiveInt = 30
+    min_epochs: PositiveInt = 10  # the loss hardly falls for the first few, so a best one among them is luck
     patience: PositiveInt = 8  # epochs without a better dev accuracy; the rate halves midway
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 1e-3
@@ -31,4 +32,5 @@ GLAN = ModelSpec(
     citation="Yuan, Ma, Zhou, Han and Hu, Jointly Embedding the Local and Global Relations of Heterogeneous Graph "
     "for Rumor Detection, 2019",
     implementation="rumorray.models.glan.model:Glan",
+    revision=2,
 )
