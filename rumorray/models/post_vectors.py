@@ -76,5 +76,5 @@ class VectorModel(NetworkModel[VectorSettingsT, Vocabularies]):
 
     def load(self, folder: Path, device: str = "cpu") -> None:
         chosen = self.settings
-        self.encoder = frozen.FrozenEncoder.load(folder / "encoder", chosen.backbone, chosen.precision, device)
+        self.encoder = frozen.FrozenEncoder.load(folder / "encoder", chosen.max_tokens, chosen.precision, device)
         super().load(folder, device)
