@@ -1,7 +1,11 @@
 """The examples of the README and of docs/: all parse, and those that need no network run, a page at a time."""
 
+import configparser
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -16,7 +20,8 @@ from rumorray.cli import app
 from rumorray.experiment.job import load_job
 from rumorray.models.registry import find_spec
 from tests.cluster.test_deployment import assert_parses
-from tests.helpers import run_here, write_job
+from tests.detector import desks
+from tests.helpers import run_here, store_dataset, write_job
 from tests.tiny_encoders import tiny_encoder
 
 ROOT = Path(__file__).parents[1]
@@ -102,6 +107,41 @@ def follow(page, names):
 def test_from_a_table_to_predictions(desk):
     assert follow("docs/own-data.md", {}) == 6
     assert 0 < len(pd.read_csv("queue.csv")) <= 50
+
+
+def test_a_desks_two_days(tmp_path, monkeypatch):
+    """Invented posts stand in for the built-in dataset, and the model reads their words."""
+    monkeypatch.chdir(tmp_path)
+    known, monday, tuesday = (desks.posts(300, day, f"day{day}-").replace({"yes": "1", "no": "0"}) for day in range(3))
+    rumorray.import_dataset(known.assign(split=["train"] * 180 + ["dev_test"] * 120), "invented")
+    store_dataset(rumorray.load_corpus("invented"), "ct22-1a-all", positive="1", metric="f1")
+    monday.assign(lang=["en", "nl"] * 150).drop(columns="label").to_csv("monday.csv", index=False)
+    pd.concat([monday, tuesday]).assign(lang="en").drop(columns="label").to_csv("tuesday.csv", index=False)
+    printed = ""
+    for words in (words for _, body in blocks("docs/desk.md", "sh") for words in commands(body)):
+        if "--append" in words:
+            desks.fill_in("queues/monday.xlsx", monday.set_index("id")["label"].to_dict())
+        done = CliRunner().invoke(
+            app, words[1:] + ["--set=reads=words"] * (words[1] == "train"), catch_exceptions=False
+        )
+        assert done.exit_code == 0, (words, done.output)
+        printed += done.stdout
+    first, second = (list(desks.sheet(f"queues/{day}.xlsx")["id"]) for day in ("monday", "tuesday"))
+    assert (len(first), len({*first, *second})) == (50, 100)
+    assert re.findall("<bdi>(day1-\\d+)<", Path("queues/monday.html").read_text()) == first
+    assert "Added: 50 threads" in printed
+    assert rumorray.load("models/desk").manifest.dataset.name == "ct22-1a-all"
+    assert rumorray.load("models/desk/.rumorray/previous").manifest.trained_threads > 180
+
+    unit = configparser.ConfigParser(interpolation=None)
+    unit.read(sorted(ROOT.glob("infra/systemd/rumorray-queue.*")))
+    line = unit["Service"]["ExecStart"].replace("/opt/rumorray/.venv/bin/", f"{sys.executable} -m ")
+    Path("tuesday.csv").rename("feed.csv")
+    subprocess.run(
+        shlex.split(line.replace("$$", "$").replace("%%", "%")), check=True, env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )
+    [today] = Path("queues").glob("????-??-??.xlsx")
+    assert (len(desks.sheet(today)), "OnCalendar" in unit["Timer"]) == (100, True)
 
 
 def test_importing(desk):

@@ -20,7 +20,7 @@ from rumorray.errors import UserError
 
 MOST_ROWS = 1_048_575  # of a sheet, below its header
 _MOST_LINKS, _LONGEST_LINK = 65_530, 2_079  # Excel's limits
-_LINE_POINTS, _MOST_LINES = 15, 9
+_LINE_POINTS, _LINES_OF_LISTS, _MOST_LINES = 15, 8, 27
 
 _ALWAYS = ["rank", "text", VERDICT, "link", "time", "priority", "duplicates"]
 _WHERE_FILLED = ["phrases", "replies", "similar", "same_story", "guess", "lang", "publisher"]
@@ -84,14 +84,14 @@ def _filled(table: pa.Table, names: Sequence[str]) -> list[str]:
 class _Sheet:
     def __init__(self, book: Any, name: str, table: pa.Table) -> None:
         self.sheet = book.add_worksheet(name)
-        # With the apostrophe of a spreadsheet's own text, a cell stays text when someone edits it.
-        top, prose = {"valign": "top"}, {"valign": "top", "text_wrap": True, "quote_prefix": True}
+        top = {"valign": "top", "border": 1, "border_color": "#D9DDE2"}
+        prose = top | {"text_wrap": True, "quote_prefix": True}  # with which a cell stays text when someone edits it
         styles = {
             "header": {"bold": True, "bg_color": "#E8EBEF", "num_format": "@"},
             "plain": top | {"num_format": "@"},
             "number": top | {"align": "center"},
             "priority": top | {"align": "center", "num_format": "0.000"},
-            VERDICT: top | {"num_format": "@", "bg_color": "#FFF6D6", "border": 1, "border_color": "#D9DDE2"},
+            VERDICT: top | {"num_format": "@", "bg_color": "#FFF6D6"},
             "link": top | {"font_color": "#0065A0", "underline": 1},
             "left": prose | {"reading_order": 1},
             "right": prose | {"reading_order": 2, "align": "right"},
@@ -110,7 +110,7 @@ class _Sheet:
 
     def _cell(self, row: int, column: int, title: str, value: Any) -> None:
         if value in (None, ""):
-            self.sheet.write_blank(row, column, None, self._styles.get(title) if title == VERDICT else None)
+            self.sheet.write_blank(row, column, None, self._styles[VERDICT if title == VERDICT else "plain"])
         elif isinstance(value, int | float):
             self.sheet.write_number(row, column, value, self._styles["priority" if title == "priority" else "number"])
         elif title == "time":
@@ -128,6 +128,8 @@ class _Sheet:
 
 
 def _lines_in(post: dict[str, Any]) -> int:
-    """Enough for the post and its phrases. Left to itself, a row would grow to its longest list."""
-    cells = ((post.get(name) or "", _WIDTHS[name]) for name in ("text", "phrases"))
-    return min(max(sum(len(line) // width + 1 for line in text.split("\n")) for text, width in cells) + 1, _MOST_LINES)
+    """Enough for the post, and up to a point for the lists beside it."""
+    lines = {
+        name: sum(len(line) // _WIDTHS[name] + 1 for line in (post.get(name) or "").split("\n")) for name in _PROSE
+    }
+    return min(max(lines["text"] + 1, min(max(lines.values()), _LINES_OF_LISTS)), _MOST_LINES)

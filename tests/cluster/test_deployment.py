@@ -154,7 +154,7 @@ def test_the_cron_job():
 
 def test_the_systemd_units():
     units = configparser.ConfigParser(interpolation=None, strict=False)
-    units.read(sorted((INFRA / "systemd").iterdir()))
+    units.read(sorted((INFRA / "systemd").glob("*-nightly.*")))
     assert_parses(shlex.split(units["Service"]["ExecStart"]))
     assert units["Timer"]["OnCalendar"]
 
