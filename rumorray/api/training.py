@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from rumorray.data.catalog import obtain
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import read_corpus
 from rumorray.data.schema import feature_types
-from rumorray.data.splits import default_split
+from rumorray.data.splits import Fold, default_split
 from rumorray.detector import preflight
 from rumorray.detector.exposure import Exposure
 from rumorray.detector.familiarity import Familiarity
@@ -83,9 +83,8 @@ def train(
         split = split or default_split(info)
         preflight.check_applies(model, spec, info, split)
         setup = _setup(dataset, {**(settings or {}), "name": model}, split, split_seed)
-        chosen, corpus = spec.settings.model_validate(setup.settings), read_corpus(home(), info)
-        kept = incumbent.continued(corpus, info, split, split_seed) if (incumbent := Incumbent.find(folder)) else None
-        folds = kept or folds_of(setup.data, home())
+        chosen, incumbent = spec.settings.model_validate(setup.settings), Incumbent.find(folder)
+        folds, sources = _folds(setup, incumbent)
         preflight.check_labels(folds[0].train)
         refit = refit or len(folds) > 1
         trainings = len(folds) + refit
@@ -103,7 +102,7 @@ def train(
             )
             check_replacement(folder, held_out, setup.task, info.metric, gpu, force=force, scores=table)
             if refit:
-                final = fitting.refit(corpus, fits, reads_dev="dev" not in spec.ignores)
+                final = fitting.refit(read_corpus(home(), info), fits, reads_dev="dev" not in spec.ignores)
         reads_features = spec.reads_features(chosen)
         manifest = Manifest(
             model=saved_name,
@@ -127,7 +126,7 @@ def train(
             | {"precision": final.model.precision, "workers": workers, "gpu": gpu, "finished": datetime.now(UTC)},
         )
         SavedModel(manifest, final.model, Familiarity.learn(final.train)).write(draft, final.train, device)
-        Exposure.of(corpus, folds[0], refit, held_out).write(draft)
+        Exposure.of(sources, folds[0], refit, held_out).write(draft)
     _report(manifest, out)
     if incumbent:
         log.info("`rumorray restore %s` brings the previous model back.", out)
@@ -138,6 +137,14 @@ def restore_model(path: str | Path) -> Manifest:
     """Bring back the model that `train` last replaced there. The two change places, so doing it again undoes it."""
     restore_previous(folder := Path(path).expanduser().resolve())
     return trusted_manifest(folder, trust_code=True)  # which runs no code
+
+
+def _folds(setup: Setup, incumbent: Incumbent | None) -> tuple[Sequence[Fold], Corpus]:
+    """Those that the saved model had, grown with the dataset, or else new ones. And the dataset's source posts."""
+    corpus = read_corpus(home(), setup.data.train)
+    kept = incumbent.continued(corpus, setup.data.train, setup.data.split, setup.data.split_seed) if incumbent else None
+    corpus = Corpus(corpus.posts.take(corpus.starts), corpus.labels)  # the replies would double the memory
+    return [kept] if kept else folds_of(setup.data, home()), corpus
 
 
 def _cpu_threads() -> int:

@@ -11,7 +11,7 @@ import regex
 
 from rumorray.data.arrays import Floats, ranges
 from rumorray.data.corpus import Corpus
-from rumorray.data.schema import REPLY, STRING, with_columns
+from rumorray.data.schema import REPLY, SOURCE, STRING, with_columns
 from rumorray.detector.feed import PIECE_ROWS
 
 MOST_REASONS = 3  # phrases, and replies
@@ -99,7 +99,9 @@ def _without(threads: Corpus, texts: list[str], removals: list[Removal]) -> Iter
         numbers, colon = pa.array(copies.thread_of).cast(STRING), pa.scalar(":", STRING)
         ids = {name: pc.binary_join_element_wise(numbers, copies.column(name), colon) for name in ("id", "parent_id")}
         shortened = pa.array([cut(texts[removals[each].thread], [removals[each].span]) for each in places], STRING)
-        is_source = rows == threads.starts[threads.thread_of[rows]]
-        text = pc.replace_with_mask(copies.column("text"), is_source, shortened)
+        has_text = copies.has("text")
+        text = pc.replace_with_mask(
+            copies.column("text"), copies.is_kind(SOURCE) & has_text, shortened.filter(has_text[copies.starts])
+        )
         copies = replace(copies, posts=with_columns(copies.posts, text=text, **ids))
         yield copies.keep(rows != of_reply[places][copies.thread_of]).posts

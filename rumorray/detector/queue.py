@@ -18,6 +18,7 @@ from rumorray.detector.selection import select
 
 _WEB_ADDRESS = r"(?i)^https?://[^\s<>\"\pC]+$"
 _TWEET = "https://x.com/i/status/"
+_REMEMBERED_COPIES = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ class Queue:
 
     @property
     def texts(self) -> pa.Array:
-        return pa.concat_arrays([wording_of(self.posts), wording_of(self.copies)])
+        """To remember. A few of a group's other posts stand for all, of which there may be thousands."""
+        ranks = self.copies["rank"].to_numpy()
+        is_early = np.arange(len(ranks)) - np.searchsorted(ranks, ranks) < _REMEMBERED_COPIES
+        return pa.concat_arrays([wording_of(self.posts), wording_of(self.copies).filter(is_early)])
 
 
 def make_queue(feed: Feed, labelled: Iterable[pa.Table], labeller: Labeller, seen: Seen | None) -> Queue | None:

@@ -1,7 +1,6 @@
 """Before `train` replaces a model: the new one must beat guessing, and not be clearly worse on the same posts."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -61,15 +60,15 @@ class Incumbent:
             return None
         return cls(folder, manifest, exposure or _reconstructed(manifest))
 
-    def continued(self, corpus: Corpus, info: DatasetInfo, kind: SplitKind, seed: int) -> Sequence[Fold]:
+    def continued(self, corpus: Corpus, info: DatasetInfo, kind: SplitKind, seed: int) -> Fold | None:
         """Its own drawn split, grown with the dataset, if that is the one asked for."""
         is_same = (info.name, kind, seed) == (self.manifest.dataset.name, self.manifest.split, self.manifest.split_seed)
         if not (is_same and self.exposure and kind in ("event", "mixed")):
-            return []
+            return None
         fold = self.exposure.continued(corpus, by_event=kind == "event")
         if fold and info.digest != self.manifest.dataset.digest:
             log.info("The threads keep the parts that they had for the model in %s.", self.folder)
-        return [fold] if fold else []
+        return fold
 
     def objections(self, new: HeldOut, task: Task, own_metric: str, gpu: bool | None) -> list[str]:
         """To its giving way to the new model. A comparison that cannot be made is one."""
@@ -143,13 +142,13 @@ def check_replacement(
     objections = like_guessing(new, task) + (incumbent.objections(new, task, own_metric, gpu) if incumbent else [])
     if incumbent and objections and not force:
         error = NotReplacedError(
-            f"The model in {folder} stays, and the new one is not saved: {'; and '.join(objections)}. "
+            f"The model in {folder} stays, and the new one is not saved: {'; '.join(objections)}. "
             "Label more posts, name another folder, or pass --force."
         )
         error.scores = scores
         raise error
     if objections:
-        log.warning("The model is saved, but %s.", "; and ".join(objections))
+        log.warning("The model is saved, but %s.", "; ".join(objections))
 
 
 def _reconstructed(manifest: Manifest) -> Exposure | None:

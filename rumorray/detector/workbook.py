@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import xlsxwriter
 
 from rumorray.data.importing.export import ExportNote
-from rumorray.data.importing.layout import QUEUE_COLUMN, REPLIES_SHEET, VERDICT
+from rumorray.data.importing.layout import GUESS, QUEUE_COLUMN, REPLIES_SHEET, VERDICT
 from rumorray.data.importing.rows import WRITTEN_ID
 from rumorray.data.schema import FEATURE_PREFIX, POSTS, STRING
 from rumorray.detector.direction import is_right_to_left
@@ -23,7 +23,7 @@ _MOST_LINKS, _LONGEST_LINK = 65_530, 2_079  # Excel's limits
 _LINE_POINTS, _LINES_OF_LISTS, _MOST_LINES = 15, 8, 27
 
 _ALWAYS = ["rank", "text", VERDICT, "link", "time", "priority", "duplicates"]
-_WHERE_FILLED = ["phrases", "replies", "similar", "same_story", "guess", "lang", "publisher"]
+_WHERE_FILLED = ["phrases", "replies", "similar", "same_story", GUESS, "lang", "publisher"]
 _HIDDEN = ["event", "collection", "post_id", "bag"]  # for the dataset that the verdicts go into
 _WIDTHS = {"rank": 7, "text": 70, "phrases": 28, "replies": 50, "similar": 70, "time": 18, "id": 21, "lang": 7}
 _PROSE = {"text", "phrases", "replies", "similar"}
@@ -54,7 +54,7 @@ def _sheets(queue: Queue | None, feed: Feed) -> dict[str, pa.Table]:
     )
     features = [FEATURE_PREFIX + name for name in manifest.features]
     kept = kept_names(feed, [*_ALWAYS, *_WHERE_FILLED, *POSTS.names, *features, QUEUE_COLUMN])
-    posts = queue.posts.drop_columns("id").rename_columns({WRITTEN_ID: "id", "label": "guess"} | kept)
+    posts = queue.posts.drop_columns("id").rename_columns({WRITTEN_ID: "id", "label": GUESS} | kept)
     posts = posts.append_column(VERDICT, pa.nulls(count, STRING))
     if "duplicates" not in posts.column_names:
         posts = posts.append_column("duplicates", pa.nulls(count, pa.int64()))

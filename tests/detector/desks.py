@@ -3,6 +3,7 @@
 import numpy as np
 import openpyxl
 import pandas as pd
+from python_calamine import CalamineWorkbook
 
 CUES = ("poison", "hoaxed", "secretly")
 QUICK = {"preset": "fast", "reads": "words,reply_words"}
@@ -32,4 +33,5 @@ def fill_in(file, verdicts):
 
 
 def sheet(file, name="queue"):
-    return pd.read_excel(file, name, engine="calamine", dtype=object, keep_default_na=False)
+    header, *rows = CalamineWorkbook.from_path(file).get_sheet_by_name(name, load_merged_cells=False).to_python()
+    return pd.DataFrame(rows, columns=header)

@@ -54,7 +54,10 @@ def test_only_verdicts_are_taken_and_a_known_id_takes_the_newer_one(claims_model
     first, second, third = sheet("q.xlsx")["id"][:3]
     with pytest.raises(UserError, match="no verdicts"):
         append("q.xlsx")
+    with pytest.raises(UserError, match="model's own label"):
+        append("q.xlsx", columns={"label": "guess"})
     fill_in("q.xlsx", {first: "no"})
+    assert append(feed.drop(columns="label"), "by-labels", labels="q.xlsx").info.threads == 1
     info = append("q.xlsx").info
     assert (labels(), info.labels, info.positive) == ({first: "no"}, ("no", "yes"), "yes")
     fill_in("q.xlsx", {first: "YES ", second: "no"})
@@ -69,11 +72,21 @@ def test_only_verdicts_are_taken_and_a_known_id_takes_the_newer_one(claims_model
     assert labels() == {first: "no"}
 
 
-def test_a_csv_queues_verdicts_are_taken_and_its_guesses_refused(claims_model):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table,
+        lambda table: table.drop(columns=["p_no", "p_yes"]),
+        lambda table: table.drop(columns="rank").rename(columns=lambda name: name.replace("_", " ").title()),
+    ],
+    ids=["as written", "without probabilities", "respelt"],
+)
+def test_a_csv_queues_verdicts_are_taken_and_its_guesses_refused(claims_model, edit):
     rumorray.import_dataset(posts(9), "desk", columns={"label": "label"})
     rumorray.predict(
         claims_model, pd.DataFrame({"id": ["-a", "b"], "text": ["@x poison", "weather"]}), "q.csv", seen="s"
     )
+    edit(pd.read_csv("q.csv")).to_csv("q.csv", index=False)
     with pytest.raises(UserError, match="model's own prediction"):
         append("q.csv")
     pd.read_csv("q.csv").assign(Verdict=["no", None]).to_csv("filled.csv", index=False)

@@ -17,10 +17,11 @@ EXPORT_COLUMN = "rumorray_export"
 ENRICHED = X_STATUS, TRANSLATED_BY = "x_status", "translated_by"
 # Marks the copy of a post within its repost. It stands in for the post if no row has that.
 EMBEDDED = "rumorray_embedded"
-# A queue's workbook has this column, whose cells hold the model's labels. Its true labels are in VERDICT alone.
-QUEUE_COLUMN, VERDICT, REPLIES_SHEET = "rumorray_queue", "verdict", "replies"
+# A queue's workbook has this column, whose cells describe the model's task. Its true labels are in VERDICT alone.
+QUEUE_COLUMN, VERDICT, GUESS, REPLIES_SHEET = "rumorray_queue", "verdict", "guess", "replies"
 
 _IGNORED_IN_NAMES = re.compile(r"[\s_\-\ufeff\u200b]+")
+_PROBABILITY = re.compile(r"\s*(?:[pP][\s_-]|p[A-Z])")
 # The CheckThat! labs' names from 2020 on, which count in a table that has one of the marks.
 _LAB_NAMES = {"id": ["sentence_id", "tweet_id"], "text": ["tweet_text"], "label": ["class_label", "check_worthiness"]}
 _LAB_MARKS = {"sentenceid", "topicid", "classlabel", "checkworthiness"}
@@ -120,12 +121,13 @@ class Layout:
 def is_queue(header: Sequence[str]) -> bool:
     """Whether it is that of a queue's workbook, even one that has lost its hidden columns."""
     keys = set(map(name_key, header))
-    return name_key(QUEUE_COLUMN) in keys or keys >= {"rank", "priority", "guess", VERDICT}
+    return name_key(QUEUE_COLUMN) in keys or keys >= {"rank", "priority", GUESS, VERDICT}
 
 
 def is_predicted(header: Sequence[str]) -> bool:
-    """Whether it has probabilities, as in the tables that `predict` writes."""
-    return sum(name.strip().lower().startswith("p_") for name in header) > 1
+    """Whether it has the probabilities or the ranking of a table that `predict` wrote, however they are respelt."""
+    has_ranking = set(map(name_key, header)) >= {"rank", "priority", "label"} and not is_queue(header)
+    return has_ranking or sum(bool(_PROBABILITY.match(name)) for name in header) > 1
 
 
 def find_column(name: str, header: Sequence[str], source: str) -> int | None:

@@ -20,7 +20,9 @@ from rumorray.data.importing.layout import (
     EMBEDDED,
     ENRICHED,
     EXPORT_COLUMN,
+    GUESS,
     QUEUE_COLUMN,
+    VERDICT,
     Layout,
     find_column,
     is_predicted,
@@ -70,7 +72,7 @@ class Rows:
         self._require(layout.keep)
         self._exported = find_column(EXPORT_COLUMN, first.header, self.name) is not None
         self.is_queue, self._date_order = is_queue(first.header), layout.date_order
-        self._escaped = self._exported or (is_predicted(first.header) and "label" in first.header)
+        self._escaped = self._exported or (is_predicted(first.header) and "label" in map(name_key, first.header))
         self._decimals: dict[str, Decimal | None] = {}
         self._count, self._uses = 0, Counter[str]()
         self._faults: dict[int, str] = {}  # by place in the current block
@@ -116,9 +118,13 @@ class Rows:
         """What `predict` wrote has the model's own `label`, and a person's verdicts would stand in another column."""
         place, named = self.layout.find("label", self.header, self.name), self.layout.columns.get("label", "")
         is_label = place is not None and name_key(self.header[place]) == "label"
+        if self.is_queue and name_key(named) == GUESS:
+            raise UserError(
+                f"In {self.name}, `{GUESS}` is the model's own label. Fill in `{VERDICT}`, which needs no --column."
+            )
         if is_predicted(self.header) and is_label and name_key(named) != "label":
             raise UserError(
-                f"{self.name} has probabilities beside `label`, which may be a model's own prediction. Say which "
+                f"{self.name} has a model's scores beside `label`, which may be a model's own prediction. Say which "
                 "column holds the true labels, with --column label=NAME (or label=label if you corrected that one)."
             )
 
