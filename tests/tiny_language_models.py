@@ -20,6 +20,7 @@ _CAUSAL |= {"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 8}
 _CONFIGS = {
     "t5": {"d_model": 16, "d_kv": 8, "d_ff": 24, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0},
     "llama": _CAUSAL,
+    "mamba": {"hidden_size": 16, "num_hidden_layers": 2, "state_size": 4},
     "mistral": _CAUSAL | {"sliding_window": 20},
 }
 

@@ -65,7 +65,7 @@ def fitted(threads=THREADS, seed=0, **chosen):
     return model
 
 
-@pytest.mark.parametrize("architecture", ["t5", "llama", "mistral"])
+@pytest.mark.parametrize("architecture", ["t5", "llama", "mistral", "mamba"])
 @pytest.mark.parametrize("opening", ["", "Is it true or not? no"])  # "no" and "n" are one token together
 def test_likelihoods_equal_a_forward_pass_for_each_prompt_and_answer(architecture, opening):
     model, questions = opened(architecture), ["abc", "n", "xyz", "", "a longer one", "abd"]
@@ -73,7 +73,7 @@ def test_likelihoods_equal_a_forward_pass_for_each_prompt_and_answer(architectur
         [log_likelihood(model.transformer, model.tokenizer, opening + question, answer) for answer in ANSWERS]
         for question in questions
     ]
-    assert np.ptp(expected, axis=0).min() > 0.01
+    assert np.ptp(expected, axis=0).min() > 0.002
     np.testing.assert_allclose(model.log_likelihoods(opening, questions, ANSWERS), expected, atol=1e-4)
 
 

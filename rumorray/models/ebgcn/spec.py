@@ -17,7 +17,7 @@ class EbgcnSettings(BidirectionalSettings):
 
     @property
     def pace(self) -> float:
-        return 1.0 if self.differences == "aligned" else 30.0
+        return 1.0 if self.differences == "aligned" else 70.0
 
 
 EBGCN = ModelSpec(
@@ -31,7 +31,7 @@ EBGCN = ModelSpec(
     },
     needs=frozenset({"replies"}),
     ignores=frozenset({"history"}),
-    resources=Resources(gpus=0.125, seconds=20.0),
+    resources=Resources(gpus=0.125, seconds=7.0),
     citation="Wei, Hu, Zhou, Yue and Hu, Towards Propagation Uncertainty: Edge-enhanced Bayesian Graph Convolutional "
     "Networks for Rumor Detection, 2021",
     implementation="rumorray.models.ebgcn.model:Ebgcn",

@@ -35,6 +35,9 @@ class LanguageModel:
     def __init__(self, transformer: Transformer, tokenizer: Tokenizer) -> None:
         self.transformer, self.tokenizer = transformer, tokenizer
         self.is_causal = not transformer.config.is_encoder_decoder
+        layers = getattr(transformer.config.get_text_config(), "layer_types", None) or ()
+        # Mamba and its like may go on from their state one token at a time only, so they read each prompt again.
+        self.is_recurrent = any(kind not in ("full_attention", "sliding_attention") for kind in layers)
         self.tokens = Tokens(tokenizer, is_chat=self.is_causal)
 
     @classmethod
@@ -68,12 +71,13 @@ class LanguageModel:
             [self.tokens.of_prompt(opening + each) for each in questions],
         )
         self._check_length(max(map(len, prompts)) + max(map(len, endings)))
-        shared = _common_start([self.tokens.of_prompt(opening), *prompts]) if self.is_causal else []
+        can_share = self.is_causal and not self.is_recurrent
+        shared = _common_start([self.tokens.of_prompt(opening), *prompts]) if can_share else []
         past = self._run(input_ids=self._tensor([shared])) if shared else None
         scores = np.empty((len(prompts), len(endings)), np.float32)
         for rows in self._batches([len(prompt) for prompt in prompts]):
-            output = self._read(self._tensor([prompts[row][len(shared) :] for row in rows]), past)
-            scores[rows] = self._score(endings, output).cpu().numpy()
+            rests = self._tensor([prompts[row][len(shared) :] for row in rows])
+            scores[rows] = self._score(endings, rests, self._read(rests, past)).cpu().numpy()
         if not np.isfinite(scores).all():
             raise UserError("The language model gave numbers that are not finite. Try precision=float32.")
         return scores
@@ -85,18 +89,21 @@ class LanguageModel:
         start = self.transformer.generation_config.decoder_start_token_id
         return self._run(input_ids=prompts, decoder_input_ids=self._tensor([[start]] * len(prompts)))
 
-    def _score(self, endings: list[list[int]], output: Output) -> Tensor:
-        scores = _log_softmax(output)[:, -1, self._tensor([ending[0] for ending in endings])]
+    def _score(self, endings: list[list[int]], prompts: Tensor, output: Output) -> Tensor:
+        scores = _log_softmax(output, 1)[:, 0, self._tensor([ending[0] for ending in endings])]
         if not (longer := [number for number, ending in enumerate(endings) if len(ending) > 1]):
             return scores
         # A row for each prompt and longer answer. Padding follows an answer, and so cannot reach it.
-        width, prompts = max(map(len, endings)), len(scores)
-        tokens = self._tensor([(endings[each] + [-1] * width)[:width] for each in longer] * prompts)
-        inputs = self._continuing(output, np.repeat(np.arange(prompts), len(longer)).tolist())
-        inputs["input_ids" if self.is_causal else "decoder_input_ids"] = tokens[:, :-1].clamp(min=0)
-        steps = _log_softmax(self._run(width - 1, **inputs)).gather(2, tokens[:, 1:, None].clamp(min=0))[..., 0]
-        rests = steps.masked_fill(tokens[:, 1:] < 0, 0).sum(dim=1)
-        return scores.index_add(1, self._tensor(longer), rests.view(prompts, -1))
+        width, rows = max(map(len, endings)), np.repeat(np.arange(len(prompts)), len(longer)).tolist()
+        tokens = self._tensor([(endings[each] + [-1] * width)[:width] for each in longer] * len(prompts))
+        given, wanted = tokens[:, :-1].clamp(min=0), tokens[:, 1:]
+        if self.is_recurrent:
+            inputs = {"input_ids": torch.cat([prompts[self._tensor(rows)], given], dim=1)}
+        else:
+            inputs = {"input_ids" if self.is_causal else "decoder_input_ids": given} | self._continuing(output, rows)
+        steps = _log_softmax(self._run(width - 1, **inputs), width - 1).gather(2, wanted.clamp(min=0)[..., None])
+        rests = steps[..., 0].masked_fill(wanted < 0, 0).sum(dim=1)
+        return scores.index_add(1, self._tensor(longer), rests.view(len(prompts), -1))
 
     def _run(self, last_positions: int = 1, **inputs: Any) -> Output:
         """With logits for at least that many positions."""
@@ -133,8 +140,8 @@ class LanguageModel:
         return torch.tensor(numbers, device=self.transformer.device)
 
 
-def _log_softmax(output: Output) -> Tensor:
-    logits: Tensor = output.logits
+def _log_softmax(output: Output, last_positions: int) -> Tensor:
+    logits: Tensor = output.logits[:, -last_positions:]
     return logits.float().log_softmax(dim=2)
 
 

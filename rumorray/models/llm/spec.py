@@ -70,7 +70,7 @@ LLM = ModelSpec(
     LlmSettings(),
     search={"shots": (0, 1, 2)},
     ignores=frozenset({"history", "dev"}),
-    resources=Resources(gpus=1.0, seconds=20),
+    resources=Resources(gpus=1.0, seconds=30),
     citation="Chung and others, Scaling Instruction-Finetuned Language Models, 2022",
     implementation="rumorray.models.llm.model:Llm",
 )

@@ -32,7 +32,7 @@ RAGCL = ModelSpec(
     },
     needs=frozenset({"replies"}),
     ignores=frozenset({"history"}),
-    resources=Resources(gpus=0.125, seconds=30.0),
+    resources=Resources(gpus=0.125, seconds=14.0),
     citation="Cui and Jia, Propagation Tree Is Not Deep: Adaptive Graph Contrastive Learning Approach for Rumor "
     "Detection, 2024",
     implementation="rumorray.models.ragcl.model:Ragcl",
