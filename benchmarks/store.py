@@ -18,7 +18,7 @@ from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 from tests.helpers import run_here, write_job
 
-SEEDS, SPLITS = 20, 100
+SEEDS, SPLITS = 20, 5000
 ROWS_A_FILE = 4000  # about what compaction leaves
 
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import rumorray
@@ -41,6 +42,19 @@ def test_a_misspelt_dataset_gets_a_suggestion(home):
 def test_the_real_datasets_have_the_papers_sizes(real_data, name, sizes, events):
     info = obtain(name, real_data)
     assert (info.parts, info.events) == (dict(zip(("train", "dev", "test"), sizes, strict=True)), events)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("pheme-rumor", {"non-rumor": 4023, "rumor": 2402}),
+        ("pheme-veracity", {"false": 638, "true": 1067, "unverified": 697}),
+        ("weibo", {"non-rumor": 1849, "rumor": 1538}),
+    ],
+)
+def test_the_real_tasks_have_their_authors_labels(real_data, name, labels):
+    corpus = rumorray.load_corpus(name)
+    assert dict(zip(corpus.labels, np.bincount(corpus.targets), strict=True)) == labels
 
 
 def test_the_real_transfers_replace_107_and_42_rows(real_data):

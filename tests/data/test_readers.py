@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rumorray.data.corpus import Corpus
-from rumorray.data.readers import archives, pheme, psa, rvnn, twitter
+from rumorray.data.readers import archives, pheme, psa, rvnn, twitter, weibo
 from rumorray.data.readers.word_vectors import read_word_vectors
 from rumorray.errors import UserError
 
@@ -191,3 +191,56 @@ def test_word2vec_and_glove_text(tmp_path, text):
 def test_bad_word_vectors_are_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_word_vectors(write(tmp_path, {"v": text}) / "v")
+
+
+def weibo_files():
+    def repost(mid, text, date="2013-06-29 13:00:00", parent=""):
+        return {"mid": mid, "parent": parent, "uid": "reader", "text": text, "date": date, "kids": []}
+
+    reposts = [
+        repost("b", "真的吗", "2013-06-29 13:10:09", parent="a"),
+        repost("a", ""),
+        repost("b", "again"),
+        repost("c", "转发微博。", "2013-06-29 14:00:00"),
+        repost("d", "[吃惊]", "08月02日 05:10"),
+    ]
+    files = {
+        "original-microblog/0_zA1_77.json": {
+            "text": "月亮丢了",
+            "time": "Sat Jun 29 12:40:09 +0800 2013",
+            "user": "empty",
+        },
+        "rumor-repost/0_zA1_77.json": reposts,
+        "original-microblog/1_zB2_78.json": {"text": "今天下雨", "time": 1372480809, "user": {"followers": 5}},
+        "non-rumor-repost/1_zB2_78.json": [],
+    }
+    return {f"CED/{name}": json.dumps(each) for name, each in files.items()} | {"CED/rumor-repost/._0_zA1_77.json": "x"}
+
+
+def test_weibo_has_both_forms_of_time_and_tells_replies_from_bare_reposts(tmp_path):
+    corpus = Corpus.from_posts(weibo.read_weibo(zipped(tmp_path / "ced.zip", weibo_files())))
+    assert corpus.posts.select(["post_id", "kind", "text", "publisher", "label"]).to_pandas().fillna(
+        ""
+    ).to_numpy().tolist() == [
+        ["zA1", "source", "月亮丢了", "77", "rumor"],
+        ["a", "repost", "", "reader", ""],
+        ["b", "reply", "真的吗", "reader", ""],
+        ["c", "repost", "", "reader", ""],
+        ["d", "reply", "[吃惊]", "reader", ""],
+        ["zB2", "source", "今天下雨", "78", "non-rumor"],
+    ]
+    assert corpus.parents.tolist() == [-1, 0, 1, 0, 0, -1]
+    assert corpus.times[corpus.starts].tolist() == [1372480809_000] * 2
+    np.testing.assert_allclose(corpus.minutes, [0, 19.85, 30, 79.85, np.nan, 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"CED/rumor-repost/0_zA1_77.json": '[{"mid"'}, "0_zA1_77.json in .* is not a whole Weibo"),
+        ({"CED/rumor-repost/2_zC3_79.json": "[]"}, "should hold each thread in original-microblog/"),
+    ],
+)
+def test_a_broken_weibo_release_says_what_is_wrong(tmp_path, change, message):
+    with pytest.raises(UserError, match=message):
+        weibo.read_weibo(zipped(tmp_path / "ced.zip", weibo_files() | change))

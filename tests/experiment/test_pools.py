@@ -12,6 +12,7 @@ from rumorray.analysis.summary import summarise
 from rumorray.experiment import folds
 from rumorray.experiment.pools import pool_name, seeds_in
 from rumorray.store.results import Store
+from tests.analysis.worlds import World
 from tests.helpers import run_here, store_dataset, write_job
 
 
@@ -82,6 +83,19 @@ def test_the_interval_holds_the_spread_over_draws():
         [each._replace(predicted=each.predicted | (posts < 200)) for each in draws], 2, "accuracy", None
     )
     assert difference(found, lower).low > 0.01
+
+
+def test_the_pooled_interval_covers_the_mean_over_all_draws():
+    # Each draw tests a quarter of the same 60 events, and has luck of its own in training.
+    world, random, covered = World(seed_spread=1.0), np.random.default_rng(0), []
+    truth = world.truth()["accuracy"][0]
+    for _ in range(200):
+        targets, (predicted, _), events = world.draw(random, 60, seeds=3)
+        tested = ((random.random(60) < 0.25)[events] for _ in predicted)
+        draws = [Scored(targets[its], row[its], events[its]) for row, its in zip(predicted, tested, strict=True)]
+        found = resample_draws(draws, world.classes, "accuracy", None).interval()
+        covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_each_draw_is_held_to_its_own_baseline(tmp_path, nights):
