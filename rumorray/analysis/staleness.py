@@ -21,7 +21,7 @@ from rumorray.storage import Location
 Datasets = Callable[[str], DatasetInfo | None]  # by name, those that are stored
 
 _CODE = ["model_name", "source", "implementation", "fingerprint"]
-_CONTENT = ["dataset", "test_dataset", "data_digest", "test_digest", "inputs", "fitted_for"]
+_CONTENT = ["dataset", "test_dataset", "data_digest", "test_digest", "inputs", "fitted_for", "deadline", "implementation"]
 _DRAW = ["dataset", "test_dataset", "split", "split_seed", "overrides", "folds"]
 
 
@@ -38,7 +38,6 @@ def mark_stale(rows: pd.DataFrame, home: Location, datasets: Datasets, job: Job 
     named = [entry.name for grid in job.grids for entry in grid.models] if job else []
     recorded = set(rows[["source", "implementation"]].dropna().itertuples(index=False, name=None))
     current = per_distinct(rows, _CODE, lambda row: _current_fingerprint(row, recorded, named))
-
     fingerprints = current.fillna(rows["fingerprint"]).astype("str")
     return rows.assign(fingerprint=fingerprints, stale=current.isna() | _has_changed_data(rows, home, datasets))
 
@@ -65,9 +64,7 @@ def _has_changed_data(rows: pd.DataFrame, home: Location, datasets: Datasets) ->
         return all(draw(choice, home).digest != row["folds"] for choice in choices)
 
     marked = rows.assign(is_format_1=rows["folds"].isna())
-    changed = per_distinct(marked, [*_CONTENT, "is_format_1", "deadline", "implementation"], has_other_content).astype(
-        bool
-    )
+    changed = per_distinct(marked, [*_CONTENT, "is_format_1"], has_other_content).astype(bool)
     # If split seed 0 gives what it gave then, the way of splitting is the same, and no other seed need be drawn.
     firsts = rows[~changed & rows["first_folds"].notna()].assign(split_seed=0, folds=lambda rows: rows["first_folds"])
     is_doubtful = per_distinct(firsts, _DRAW, has_other_folds).reindex(rows.index, fill_value=True).astype(bool)

@@ -1,6 +1,6 @@
 """The ways to divide a corpus into train, dev and test, and transfer between two corpora."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -43,6 +43,9 @@ class Folds(Sequence[Fold]):
 
     def __len__(self) -> int:
         return len(self._makers)
+
+    def __iter__(self) -> Iterator[Fold]:
+        return (make() for make in self._makers)
 
     def __getitem__(self, index: Any) -> Any:
         return Folds(self._makers[index]) if isinstance(index, slice) else self._makers[index]()

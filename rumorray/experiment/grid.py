@@ -104,8 +104,7 @@ class _Expansion:
         with own_code.pinned(code):
             model = entry.name, spec.implementation, fingerprint_of(entry.name, spec.implementation)
         prior = Setup(data, "prior", decide, *model, settings.model_dump(mode="json"), inputs, entry.workers, code)
-        tuned = [] if obstacle else self._tuned(entry, data)
-        own = [spec.resolve(data.train.family, entry.settings | each, entry.label) for each in tuned]
+        own = [] if obstacle else self._fold_settings(entry, data)
         for each in own:
             its_inputs, lacking = self._obtain_inputs(entry.name, each, data.train)
             prior = replace(prior, per_fold=(*prior.per_fold, (each.model_dump(mode="json"), inputs | its_inputs)))
@@ -123,7 +122,7 @@ class _Expansion:
                 reason = obstacle or _deadline_obstacle(spec, data.test, deadline)
                 yield Request(cell, setup, spec, cut, grid.seeds, grid.device, reason, unavailable)
 
-    def _tuned(self, entry: ModelEntry, data: DataChoice) -> list[dict[str, Any]]:
+    def _fold_settings(self, entry: ModelEntry, data: DataChoice) -> list[Settings]:
         """Each fold's own settings, if the entry has such."""
         names = draw(data, self.home).fold_names if entry.per_fold else []
         if set(names) - entry.per_fold.keys():
@@ -131,7 +130,8 @@ class _Expansion:
                 f"{entry.label} was tuned for other folds than those of {data.test.name} ({data.split}, split seed "
                 f"{data.split_seed}), so it may have been chosen by their test threads. Run `rumorray tune` again."
             )
-        return [entry.per_fold[name] for name in names]
+        chosen = (entry.settings | entry.per_fold[name] for name in names)
+        return [self.specs[entry.name].resolve(data.train.family, each, entry.label) for each in chosen]
 
     def _obtain_inputs(self, model: str, settings: Settings, dataset: DatasetInfo) -> tuple[dict[str, str], str | None]:
         key = model, settings.model_dump_json(), dataset.name

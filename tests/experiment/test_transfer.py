@@ -4,7 +4,7 @@ import pytest
 
 import rumorray
 from rumorray.data.splits import split, transfer
-from rumorray.experiment.fits import Setup
+from rumorray.data.stories import retelling
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.upgrade import old_version
@@ -52,8 +52,13 @@ def test_threads_on_a_test_story_give_way_to_others():
     assert len(fold.train) == len(source.train)
 
 
+def test_threads_without_text_tell_no_story():
+    blank = corpus_of({"id": "a"}, {"id": "b", "text": "..."})
+    assert not retelling(blank, blank).any()
+
+
 def test_the_papers_rule_is_a_cell_of_its_own_and_alone_takes_an_earlier_releases_results(tmp_path, home):
-    setups: list[Setup] = []
+    setups = []
     for keys in ({}, {"transfer_removes": "events"}):
         job = write_job(tmp_path, datasets=["source"], transfer=[["source", "target"]], **keys)
         run_here(job)
