@@ -66,7 +66,7 @@ def _obstacle(first: Outcome, second: Outcome, gap: Difference) -> Verdict | Non
     """Why no test can be made. One seed cannot show how much of a gap is the luck of training."""
     if gap.too_few:
         return "too few events"
-    return "too few seeds" if min(first.cell["seeds"], second.cell["seeds"]) < 2 else None
+    return "too few seeds" if min(len(first.predicted), len(second.predicted)) < 2 else None
 
 
 def standings(outcomes: Sequence[Outcome], *, by_event: bool = True) -> dict[Outcome, Standing]:

@@ -21,7 +21,16 @@ from rumorray.storage import Location
 Datasets = Callable[[str], DatasetInfo | None]  # by name, those that are stored
 
 _CODE = ["model_name", "source", "implementation", "fingerprint"]
-_CONTENT = ["dataset", "test_dataset", "data_digest", "test_digest", "inputs", "fitted_for", "deadline", "implementation"]
+_CONTENT = [
+    "dataset",
+    "test_dataset",
+    "data_digest",
+    "test_digest",
+    "inputs",
+    "fitted_for",
+    "deadline",
+    "implementation",
+]
 _DRAW = ["dataset", "test_dataset", "split", "split_seed", "overrides", "folds"]
 
 
