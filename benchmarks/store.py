@@ -1,6 +1,6 @@
 """`rumorray results` on a large store.
 
-python -m benchmarks.store [RESULTS]
+python -m benchmarks.store [RESULTS [SPLIT_SEEDS]]
 """
 
 import json
@@ -18,11 +18,11 @@ from rumorray.store.results import Store
 from rumorray.store.schema import RESULTS
 from tests.helpers import run_here, write_job
 
-SEEDS, SPLITS = 20, 5000
+SEEDS = 20
 ROWS_A_FILE = 4000  # about what compaction leaves
 
 
-def fill(store, results):
+def fill(store, results, splits):
     """Copies of one real result, with other cells, seeds, scores and predictions."""
     with tempfile.TemporaryDirectory() as folder:
         run_here(write_job(Path(folder), models=[{"name": "meantext-psa-sum", "epochs": 1}]))
@@ -32,8 +32,8 @@ def fill(store, results):
         rows = real.take(np.zeros_like(numbers))
         lists = rows["probabilities"].combine_chunks()
         changes = {
-            "split_seed": 1 + numbers // SEEDS % SPLITS,
-            "model": [f"variant-{number}" for number in (numbers // SEEDS // SPLITS).tolist()],
+            "split_seed": 1 + numbers // SEEDS % splits,
+            "model": [f"variant-{number}" for number in (numbers // SEEDS // splits).tolist()],
             "seed": numbers % SEEDS,
             "version": [key_of(number // SEEDS) for number in numbers.tolist()],
             "probabilities": pa.ListArray.from_arrays(lists.offsets, rng.random(len(lists.values), np.float32)),
@@ -43,9 +43,9 @@ def fill(store, results):
         store.table.append(pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | changes, RESULTS))
 
 
-def main(results=300_000):
+def main(results=300_000, splits=100):
     with scratch_home():
-        fill(Store(home()), results)
+        fill(Store(home()), results, splits)
         counted = sum(cell["seeds"] for cell in json.loads(measure(*RUMORRAY, "results", "--format", "json").output))
         for style in ("table", "csv", "json"):
             taken = measure(*RUMORRAY, "results", "--format", style)

@@ -10,20 +10,29 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.text import Vocabulary, tokenize
 
 LEAST_SIMILARITY = 0.35  # the TF-IDF cosine of two source posts on one story
+LEAST_EVENT_SHARE = 0.2  # of an event's threads. A single post should not take out a news account
 _MOST_TEXTS_A_WORD = 2_000  # commoner words are not compared, or the work would grow with the square of the texts
 _AT_ONCE = 1_000
 
 
 def retelling(threads: Corpus, others: Corpus) -> Mask:
-    """Threads whose source is like one of the others', and all of an event in which half or more are."""
+    """Threads whose source is like one of the others', and all of an event in which enough are."""
+    found, _ = alike(threads, others)
+    shares = np.bincount(threads.events, found) / np.bincount(threads.events)
+    whole: Mask = found | (shares >= LEAST_EVENT_SHARE)[threads.events]
+    return whole
+
+
+def alike(threads: Corpus, others: Corpus) -> tuple[Mask, Mask]:
+    """For each side, the threads whose source is like one of the other side's."""
     sources = [pc.coalesce(each.source_column("text"), each.source_column("bag")) for each in (threads, others)]
     vectors = _tf_idf(tokenize(pa.concat_arrays(sources)))
     own, theirs = vectors[: len(threads)], vectors[len(threads) :].T.tocsr()
-    alike = np.zeros(len(threads), dtype=bool)
+    first, second = np.zeros(len(threads), dtype=bool), np.zeros(len(others), dtype=bool)
     for start in range(0, len(threads), _AT_ONCE):
-        alike[start : start + _AT_ONCE] = (own[start : start + _AT_ONCE] @ theirs >= LEAST_SIMILARITY).sum(axis=1) > 0
-    found: Mask = alike | (np.bincount(threads.events, alike) >= np.bincount(threads.events) / 2)[threads.events]
-    return found
+        rows, columns = (own[start : start + _AT_ONCE] @ theirs >= LEAST_SIMILARITY).nonzero()
+        first[start + rows], second[columns] = True, True
+    return first, second
 
 
 def _tf_idf(texts: pa.Array) -> sparse.csr_array:

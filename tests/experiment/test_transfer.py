@@ -30,8 +30,7 @@ SOURCE = dataset(
     in_dev=("dev", "E8", "harbour bridge has collapsed"),
     in_pool=("test", "E9", "photo: collapsed harbour bridge"),
     one_of_many=("train", "news", "harbour bridge collapsed, police say"),
-    other=("train", "news", "rates rise"),
-    another=("train", "news", "cup final"),
+    **{topic: ("train", "news", topic) for topic in ("rates", "football", "weather", "films", "recipes")},
 )
 TARGET = dataset("t", story=("test", "bridge", "Harbour bridge collapsed"))
 RETOLD = {"alike", "same_event", "in_dev", "in_pool", "one_of_many"}
@@ -77,8 +76,8 @@ def test_the_audit_of_a_transfer_finds_what_the_papers_rule_leaves():
         rumorray.audit("source", test_dataset="target", transfer_removes=rule) for rule in ("stories", "events")
     )
     [found] = (each for each in papers.findings if each.check == "shared_stories")
-    assert '1 of 7 test threads (most in "bridge") tell the same story as 3 training threads' in found.evidence
+    assert '1 of 7 test threads (most in "bridge") tell the same story as 2 training threads' in found.evidence
     assert "shared_stories" not in [each.check for each in clean.findings]
-    assert (clean.dataset, clean.statistics.parts) == ("source to target", {"train": 17, "dev": 4, "test": 7})
+    assert (clean.dataset, clean.statistics.parts) == ("source to target", {"train": 20, "dev": 4, "test": 7})
     with pytest.raises(rumorray.UserError, match="one test part"):
         rumorray.audit("source", test_dataset="target", split="mixed-cv")

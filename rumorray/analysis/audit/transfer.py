@@ -13,7 +13,7 @@ from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import describe
 from rumorray.data.schema import SOURCE, with_columns
 from rumorray.data.splits import Fold
-from rumorray.data.stories import retelling
+from rumorray.data.stories import alike
 from rumorray.experiment.folds import DataChoice
 from rumorray.wording import counted
 
@@ -44,8 +44,9 @@ def _as_published(fold: Fold) -> Corpus:
 
 def _story_findings(fold: Fold) -> Iterator[Finding]:
     part, test = next(iter(fold.tests.items()))
-    if len(train := fold.train.where(retelling(fold.train, test))):
-        told = test.where(retelling(test, train))
+    in_train, in_test = alike(fold.train, test)
+    if in_test.any():
+        train, told = fold.train.where(in_train), test.where(in_test)
         names = [first_few(map(quoted, _commonest_events(each)), ", ") or "no event" for each in (told, train)]
         yield finding(
             "shared_stories",
