@@ -1,6 +1,6 @@
 """Each dataset's audit: its findings, and the tables and figures behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -35,10 +35,12 @@ _EVIDENCE = {
 
 def audit_section(audits: list[Audit], home: Location) -> Section:
     """From one audit a dataset."""
-    stored = stored_names(home)  # and a transfer is not among them
-    blocks = [_block(audit, [*_dates(audit, home)] if audit.dataset in stored else []) for audit in audits]
-    if datasets := [audit for audit in audits if audit.dataset in stored]:
-        blocks.insert(0, Block("The datasets", [_statistics(datasets)]))
+    # A transfer's threads are those of two datasets, so it has no statistics or figures of its own.
+    stored = stored_names(home)
+    datasets = [audit for audit in audits if audit.dataset in stored]
+    blocks = [Block("The datasets", [_statistics(datasets)])] if datasets else []
+    blocks += [_block(audit, [*_dates(audit, home)], [*_charts(audit)]) for audit in datasets]
+    blocks += [_block(audit) for audit in audits if audit.dataset not in stored]
     return Section("Audits", "What a model could exploit in each dataset instead of the content, worst first.", blocks)
 
 
@@ -51,7 +53,7 @@ def _statistics(audits: list[Audit]) -> Table:
     return Table("datasets", "The audited datasets.", shown, data)
 
 
-def _block(audit: Audit, drawn: list[Chart]) -> Block:
+def _block(audit: Audit, drawn: Sequence[Chart] = (), folded: Sequence[Chart] = ()) -> Block:
     notes = audit.notes if audit.findings else ("The audit found nothing.", *audit.notes)
     return Block(
         audit.dataset + (f", {audit.split} split" if audit.split else ""),
@@ -59,7 +61,7 @@ def _block(audit: Audit, drawn: list[Chart]) -> Block:
         notes=[Note(note.replace("`", '"')) for note in notes],
         findings=[(finding, _cases(audit, finding.check)) for finding in audit.findings],
         more_title="The evidence",
-        more=[*_charts(audit), *_evidence(audit)],
+        more=[*folded, *_evidence(audit)],
         anchor=audit_anchor(audit.dataset),
     )
 
@@ -77,7 +79,7 @@ def _cases(audit: Audit, check: str) -> Link | None:
 def _probes(audit: Audit) -> Table:
     shown = pd.DataFrame(
         {
-            "probe": probe["name"],
+            "sees only the": probe["title"],
             "shortcut": probe_verdict(probe),
             "p": p_text(probe["p_value"]),
             "accuracy": percent_within(probe["accuracy"], probe["low"], probe["high"]),

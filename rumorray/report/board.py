@@ -53,11 +53,11 @@ class Board:
 
     @cached_property
     def standings_on_these_events(self) -> dict[Outcome, Standing]:
-        """By the test over seeds and posts. Empty if that could add nothing to the test over events."""
+        """By the test over seeds and posts. Empty if that adds nothing to the test over events."""
         if not self.top.posts.have_events or self.standings[self.top] == "best":
             return {}
         found = standings(self.paired, by_event=False)
-        return found if "behind" in found.values() else {}
+        return {} if found.items() <= self.standings.items() else found
 
     @cached_property
     def probe(self) -> Probe | None:
@@ -91,8 +91,13 @@ class Board:
         matched = sum(outcome.cell[metric] <= probe[metric] for outcome in self.paired)
         which = "every model" if matched == len(self.paired) else f"{matched} of the {len(self.paired)} models"
         comparison = f", which matches or beats {which} here" if matched else ", though every model here scores higher"
-        text = f"A probe that sees only the {probe['title']} reaches {percent(probe[metric])}% {score_title(metric)}"
-        text += " on the first draw." if self.top.draws else f"{comparison}."
+        if metric == "accuracy" and probe["accuracy"] <= probe["chance"]:  # it was proved by its balanced accuracy
+            score, level = percent(probe["balanced_accuracy"]), percent(probe["balanced_chance"])
+            result = f"{score}% balanced accuracy (chance is {level}%)"
+        else:
+            result = f"{percent(probe[metric])}% {score_title(metric)}{comparison * (not self.top.draws)}"
+        result += " on the first draw" * bool(self.top.draws)
+        text = f"A probe that sees only the {probe['title']} reaches {result}."
         return Note(
             text, f"Shortcut in {self.dataset}", Link("See the audit", audit_anchor(self.dataset)), is_warning=True
         )

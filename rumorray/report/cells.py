@@ -1,9 +1,7 @@
 """A table's values as lines of text, and the kind of each column."""
 
 import re
-import textwrap
 from collections.abc import Sequence
-from functools import partial
 from itertools import groupby
 from typing import Any, Literal
 
@@ -35,13 +33,18 @@ def column_kinds(rows: Rows) -> list[ColumnKind]:
 
 def headings(rows: Rows) -> Rows:
     """The lines of each column's title, broken so that it does not widen a narrow column of figures."""
-    wrap = partial(textwrap.wrap, break_long_words=False, break_on_hyphens=False)
-    return [wrap(title, max([_HEADING_WIDTH, *map(len, cells)])) or [""] for title, *cells in zip(*rows, strict=True)]
+    return [_in_two_lines(title, max([_HEADING_WIDTH, *map(len, cells)])) for title, *cells in zip(*rows, strict=True)]
 
 
 def spans(groups: Sequence[str]) -> list[tuple[str, int]]:
     """Each heading that neighbouring columns share, and how many share it."""
     return [(one_line(heading), len(list(columns))) for heading, columns in groupby(groups)]
+
+
+def _in_two_lines(title: str, width: int) -> list[str]:
+    """Broken at the space that makes the longer line shortest, if it is wider than the column."""
+    ways = [[title[:place], title[place + 1 :]] for place, character in enumerate(title) if character == " "]
+    return min(ways, key=lambda lines: max(map(len, lines))) if ways and len(title) > width else [title]
 
 
 def _kind(cells: list[str]) -> ColumnKind:

@@ -11,8 +11,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from rumorray.analysis.intervals import Interval
@@ -22,7 +24,6 @@ from rumorray.report.content import Chart
 from rumorray.report.wording import STALE_MARK, capitalised
 
 WIDTH = 3.5  # inches
-LINE_LENGTH = 66  # the characters that fit in that width
 MOST_SERIES = 12
 # Okabe and Ito's and one of Tol's, which stay apart in the common kinds of colour blindness.
 # Seven colours and twelve markers make 84 different pairs.
@@ -32,7 +33,7 @@ GREY = "#555555"
 
 _CHANCE: Any = {"color": GREY, "linestyle": ":", "linewidth": 0.9}
 _LONGEST_LABEL = 32
-_LEGEND_KEY = 6  # in characters
+_LEGEND_KEY = 29  # points, for an entry's sample line and the gaps beside it
 _STYLE: Any = {
     # Both come with matplotlib. The first matches a paper's Times, and is four times as quick to embed.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
@@ -167,15 +168,17 @@ def curves(axes: Axes, series: Series, styles: Styles, x_label: str, y_label: st
 
 
 def date_ticks(axes: Axes) -> None:
-    dates = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    dates = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
     axes.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
 
 
 def legend(axes: Axes, entries: Mapping[str, Artist]) -> None:
     """Below the plot, where it hides nothing."""
     labels = [shortened(label) for label in entries]
-    widths = np.array([len(label) + _LEGEND_KEY for label in labels])
-    fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(widths, n))) <= LINE_LENGTH)
+    font = FontProperties(size=_STYLE["legend.fontsize"])
+    widths = np.array([text_to_path.get_text_width_height_descent(label, font, False)[0] for label in labels])
+    room = 72 * WIDTH  # in points
+    fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(widths + _LEGEND_KEY, n))) <= room)
     columns = next(fitting, 1)
     axes.figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
 

@@ -38,8 +38,8 @@ def event_f1_table(board: Board) -> Table:
     scores = pd.DataFrame({name: its["macro_f1"] for name, its in by_model.items()})
     warnings = []
     if lacking := events[:_EVENTS_SHOWN].dropna(subset="absent_labels").index.tolist():
-        text = f"Some labels have no post in {listed(lacking)}. Each such label counts as 0 in that event's macro-F1."
-        warnings.append(Note(text, board.dataset, is_warning=True))
+        text = f"Some labels have no post in {listed(lacking)}. Each counts as 0 in that event's macro-F1."
+        warnings.append(Note(text, is_warning=True))
     data = pd.concat(by_model.values()).reset_index()
     return _table(f"events macro f1 {board.title}", board, "macro_f1", events["test_threads"], scores, data, warnings)
 

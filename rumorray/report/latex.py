@@ -29,7 +29,7 @@ def table_float(
         rf"\begin{{{kind}}}",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{escaped(caption)}}}",
-        rf"\label{{{label}}}",
+        rf"\label{{{label}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         tabular(rows, bold, groups, titles).rstrip() + "}",
     ]

@@ -94,8 +94,10 @@ def _table(board: Board, published: PublishedFigures) -> Table:
         rows.append({"model": f"probe: {probe['name']}", **cells})
         data.append({"model": f"probe: {probe['name']}", "score": probe[board.metric]})
         caption += f" The probe sees only the {probe['title']}; it is the audit's strongest."
+    if "behind" in (*board.standings.values(), *board.standings_on_these_events.values()):
+        caption += " A model is behind if a paired test puts it below the top one, and otherwise a contender."
     if board.standings_on_these_events:
-        caption += f" The standing {THESE_EVENTS} is from a test over seeds and posts, and may not hold for new events."
+        caption += f" The test {THESE_EVENTS} is over seeds and posts, and says nothing of new events."
     if len(board.paired) < len(board.ranked):
         caption += " Rows marked 'other data' were scored on another version of the test posts."
     shown = pd.DataFrame(rows).fillna("")

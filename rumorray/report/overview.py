@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from rumorray.analysis import diagnostics
 from rumorray.analysis.outcomes import Outcome
+from rumorray.analysis.published import PublishedFigures
 from rumorray.report.board import Board
 from rumorray.report.content import Block, Table
 from rumorray.report.diagnostics import confusions_of
@@ -17,6 +19,7 @@ from rumorray.report.wording import conditions, marked_title, score_record, scor
 
 _MOST_SCORES, _MOST_INTERVALS = 12, 6  # columns: more would not fit a page
 _MOST_CLASSES = 8
+_CAPTIONS = {"results": "Scores (%) overall and by class", "overview": "Scores (%) with 95% intervals"}
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,10 @@ class _Panel:
     board: Board
     cells: pd.DataFrame  # by the models' titles
     records: list[dict[str, Any]]
+    sources: Sequence[str] = ()  # of published figures
 
 
-def overview(datasets: Sequence[Sequence[Board]]) -> Block:
+def overview(datasets: Sequence[Sequence[Board]], published: PublishedFigures) -> Block:
     """The tables of settings that have a main board are shown, and the rest are folded away."""
     settings = defaultdict(list)
     for board in (board for boards in datasets for board in boards):
@@ -36,9 +40,9 @@ def overview(datasets: Sequence[Sequence[Board]]) -> Block:
     mains, shown, more = [boards[0] for boards in datasets], list[Table](), list[Table]()
     for boards in settings.values():
         is_main = any(board in mains for board in boards)
-        (shown if is_main else more).extend(_tables(boards, _scores, _MOST_SCORES, "results", _about_scores))
+        (shown if is_main else more).extend(_tables(boards, _scores, _MOST_SCORES, "results"))
         if len(boards) > 1:
-            more += _tables(boards, _intervals, _MOST_INTERVALS, "overview", _about_intervals)
+            more += _tables(boards, partial(_intervals, published=published), _MOST_INTERVALS, "overview")
     return Block("Results", shown, more_title="With intervals, and in other settings", more=more)
 
 
@@ -56,15 +60,7 @@ def _scores(board: Board) -> _Panel:
     return _Panel(board, pd.DataFrame.from_dict(rows, orient="index"), records)
 
 
-def _about_scores(outcomes: list[Outcome]) -> str:
-    seeds = sorted({outcome.cell["seeds"] for outcome in outcomes})
-    if seeds == [1]:
-        return "Scores (%) of one seed, overall and by class"
-    extent = f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else seeds[0]
-    return f"Mean scores (%) over {extent} seeds, overall and by class"
-
-
-def _intervals(board: Board) -> _Panel:
+def _intervals(board: Board, published: PublishedFigures) -> _Panel:
     outcomes = _in_reading_order(board)
     cells = pd.DataFrame(
         {
@@ -73,35 +69,26 @@ def _intervals(board: Board) -> _Panel:
         },
         [outcome.cell["title"] for outcome in outcomes],
     )
-    return _Panel(board, cells.loc[:, cells.any()], [*map(score_record, outcomes)])
-
-
-def _about_intervals(outcomes: list[Outcome]) -> str:
-    return "Scores (%) with 95% intervals"
+    sources = published.sources(board.cell, (published.name_of(outcome.cell) for outcome in outcomes))
+    return _Panel(board, cells.loc[:, cells.any()], [*map(score_record, outcomes)], sources)
 
 
 def _in_reading_order(board: Board) -> list[Outcome]:
     return [outcome for outcome in board.outcomes if outcome in board.paired]
 
 
-def _tables(
-    boards: list[Board],
-    panel_of: Callable[[Board], _Panel],
-    width: int,
-    kind: str,
-    about: Callable[[list[Outcome]], str],
-) -> Iterator[Table]:
+def _tables(boards: list[Board], panel_of: Callable[[Board], _Panel], width: int, kind: str) -> Iterator[Table]:
     """As many datasets side by side as fit in that many columns."""
     panels: list[_Panel] = []
     for panel in map(panel_of, boards):
         if panels and sum(each.cells.shape[1] for each in (*panels, panel)) > width:
-            yield _table(panels, kind, about)
+            yield _table(panels, kind)
             panels = []
         panels.append(panel)
-    yield _table(panels, kind, about)
+    yield _table(panels, kind)
 
 
-def _table(panels: list[_Panel], kind: str, about: Callable[[list[Outcome]], str]) -> Table:
+def _table(panels: list[_Panel], kind: str) -> Table:
     boards = [panel.board for panel in panels]
     outcomes = [outcome for board in boards for outcome in board.paired]
     shown = pd.concat([panel.cells for panel in panels], axis=1, sort=False)
@@ -114,7 +101,17 @@ def _table(panels: list[_Panel], kind: str, about: Callable[[list[Outcome]], str
         0, "model", [marked_title(*(each for each in outcomes if each.cell["title"] == name)) for name in models]
     )
     setting = ", ".join(conditions(boards[0].cell))
-    caption = f"{about(outcomes)}: {setting}." + " Bold marks a model that is shown to beat every other." * bool(bold)
+    caption = f"{_CAPTIONS[kind]}: {setting}. {_about_seeds(outcomes)}"
+    caption += " Bold marks a model that is shown to beat every other." * bool(bold)
+    if sources := "; ".join(dict.fromkeys(source for panel in panels for source in panel.sources)):
+        caption += f" Published figures: {sources}."
     data = pd.DataFrame([record for panel in panels for record in panel.records])
     name = f"{kind} {boards[0].dataset} {setting}"
     return Table(name, caption, shown, data, bold, warnings_of(board.warnings for board in boards), groups)
+
+
+def _about_seeds(outcomes: list[Outcome]) -> str:
+    least, most = (pick(outcome.cell["seeds"] for outcome in outcomes) for pick in (min, max))
+    if most == 1:
+        return "Each is from one seed."
+    return f"Each is the mean over {least}{f' to {most}' * (most > least)} seeds."

@@ -18,6 +18,7 @@ class ScoredSplit:
     def __init__(self, outcome: Outcome, audit: Audit | None) -> None:
         """From any model's outcome on it."""
         self.outcome, self.cell, self.audit = outcome, outcome.cell, audit
+        self.name = f"{self.cell['split']} split of {dataset_title(self.cell)}"
 
     @cached_property
     def is_separated(self) -> bool | None:
@@ -55,7 +56,7 @@ class ScoredSplit:
     def warnings(self) -> list[Note]:
         """Each names the dataset, so that it can stand under any table that has scores on this split."""
         texts = self._about_mixing(), self._about_few_events(), self._about_absent_labels()
-        return [Note(text, dataset_title(self.cell), is_warning=True) for text in texts if text]
+        return [Note(text, is_warning=True) for text in texts if text]
 
     def _posts_of_training_events(self) -> int:
         if self.audit is None:
@@ -65,26 +66,26 @@ class ScoredSplit:
 
     def _shared_stories(self) -> str:
         findings = self.audit.findings if self.audit else ()
-        return next((each.evidence for each in findings if each.check == "shared_stories"), "")
+        return next((each.evidence for each in findings if each.check == "shared_stories" and each.weight), "")
 
     def _about_mixing(self) -> str:
-        split, posts = f"{self.cell['split']} split", self.outcome.posts
+        split, posts = self.name, self.outcome.posts
         if stories := self._shared_stories():
-            return f"Under transfer_removes=events, some test stories stay in training under other names. {stories}"
+            return f"In the {split}, some test stories are in training under other event names. {stories}"
         if self.is_separated is False:
             which = "test posts"
             if self.audit and not self.outcome.draws:
                 which = f"{self._posts_of_training_events():,} of {len(posts):,} test posts"
-            return f"The {split} does not separate events: {which} are about events in training, which inflates scores."
+            return f"The {split} does not separate events: {which} are about events in training."
         if self.is_separated is None and self.audit is None and posts.have_events:
-            return f"Whether the {split} separates events is unchecked, since that version of the dataset is not here."
+            return f"Whether the {split} separates events is unchecked, since the scored data is not here."
         return ""
 
     def _about_few_events(self) -> str:
         if not (found := self.outcome.interval()).too_few:
             return ""
         return (
-            f"The {self.cell['split']} split has too few test events to tell models apart on new events "
+            f"The {self.name} has too few test events to tell models apart on new events "
             f"({found.events}, which count as {found.effective_events:.1f} equal ones). That makes the intervals wide."
         )
 
@@ -93,8 +94,8 @@ class ScoredSplit:
         absent = np.array([np.bincount(each.posts.targets, minlength=len(labels)) == 0 for each in draws])
         if not (share := absent.mean()):
             return ""
-        names = " or ".join(labels[place] for place in np.flatnonzero(absent.any(axis=0)))
-        where = f"the {self.cell['split']} split"
+        names = " or ".join(f"“{labels[place]}”" for place in np.flatnonzero(absent.any(axis=0)))
+        where = f"the {self.name}"
         if self.outcome.draws:
             where = f"{absent.any(axis=1).sum()} of the {len(draws)} draws of {where}"
         return (

@@ -62,7 +62,7 @@ def sections_of(
     leaderboards, transfer, claims = leaderboard_sections(datasets, published, styles, machines)
     keys = {key for board in boards for outcome in board.with_variants for key in outcome.keys}
     return [
-        summary_section(datasets),
+        summary_section(datasets, published),
         leaderboards,
         separation_section(boards, styles),
         history_section(boards, styles),

@@ -13,6 +13,8 @@ from rumorray.report.content import Block, Chart, Section, Table
 from rumorray.report.scores import score_title, seed_count
 from rumorray.report.wording import STALE_MARK, capitalised, score_record, score_text, stale_warnings, warnings_of
 
+_AXIS_LENGTH = 50  # in characters
+
 
 def sensitivity_section(boards: Sequence[Board], styles: charts.Styles) -> Section:
     lead = (
@@ -47,7 +49,7 @@ def _block(sweep: Sweep, board: Board, styles: charts.Styles) -> Block:
 def _draw(axes: Axes, sweep: Sweep, model: str, board: Board, styles: charts.Styles) -> None:
     points = {float(place): outcome.interval() for place, outcome in enumerate(sweep.outcomes.values())}
     charts.score_curves(axes, {model: points}, styles, sweep.setting, score_title(board.metric), board.chance)
-    is_crowded = sum(len(value) + 2 for value in sweep.outcomes) > charts.LINE_LENGTH * 0.75
+    is_crowded = sum(len(value) + 2 for value in sweep.outcomes) > _AXIS_LENGTH
     slant = {"rotation": 30, "horizontalalignment": "right"} if is_crowded else {}
     axes.set_xticks(list(points), map(charts.shortened, sweep.outcomes), **slant)  # type: ignore[arg-type]
     if sweep.numbers is None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from rumorray.analysis.published import PublishedFigures
 from rumorray.report.board import Board
 from rumorray.report.content import Block, Link, Note, Section
 from rumorray.report.overview import overview
@@ -26,7 +27,7 @@ _HISTORIES = {
 _SEPARATION = {True: "Events are separated", False: "Events are not separated", None: "Separation is unknown"}
 
 
-def summary_section(datasets: Sequence[Sequence[Board]]) -> Section:
+def summary_section(datasets: Sequence[Sequence[Board]], published: PublishedFigures) -> Section:
     """From each dataset's boards, the main one first."""
     if not datasets:
         return Section("Summary", "", [])
@@ -35,11 +36,11 @@ def summary_section(datasets: Sequence[Sequence[Board]]) -> Section:
     for board, its in zip(answering, datasets, strict=True):
         # The same test under the other history may have another winner.
         notes += map(_leader, [board, *board.alike(its, ["history"])])
-        notes += [note for note in board.warnings if note.subject]  # the heading explains the stale mark
+        notes += [note for note in (board.shortcut, *board.split.warnings()) if note]
     blocks = [
         Block("The top model on each dataset", notes=notes),
         Block("What the settings mean", notes=list(_meanings([board for its in datasets for board in its]))),
-        overview(datasets),
+        overview(datasets, published),
     ]
     return Section("Summary", _answer([board for board in answering if not board.is_transfer] or answering), blocks)
 

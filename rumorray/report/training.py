@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from rumorray.report import charts
@@ -56,8 +56,9 @@ def _draw(*panels: Axes, rows: pd.DataFrame, measures: list[str], styles: charts
     for axes, measure in zip(panels, measures, strict=True):
         for model, its in rows.dropna(subset=measure).groupby("model", sort=False):
             style, points = styles[str(model)], its[["epoch", measure]].to_numpy()
-            fits = [points[places] for places in its.groupby(_FIT).indices.values()]
-            axes.add_collection(LineCollection(fits, colors=style["color"], linewidths=0.4, alpha=0.25))
+            # One line with a gap after each fit is far quicker to draw than a line a fit.
+            fits = [np.vstack([points[places], [np.nan, np.nan]]) for places in its.groupby(_FIT).indices.values()]
+            axes.plot(*np.vstack(fits).T, ".-", color=style["color"], linewidth=0.4, markersize=1, alpha=0.35)
             median = its.groupby("epoch")[measure].median()
             [entries[str(model)]] = axes.plot(median.index, median, markevery=max(len(median) // 6, 1), **style)
         axes.set_ylabel(_MEASURES[measure])

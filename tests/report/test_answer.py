@@ -65,7 +65,7 @@ def test_absent_labels_are_explained_wherever_their_macro_f1_goes(out):
     assert table(out, "leaderboard")[["macro_f1", "macro_f1_high"]].to_numpy().round(2).tolist() == [[0.5, 1.0]]
     for name in ("tables/results", "tables/leaderboard", "tables/classes", "figures/leaderboard"):
         assert re.search(
-            r"no post labelled maybe or unsure.*cannot pass 50\.0.*50\.0 points are added", latex(out, name)
+            r"no post labelled “maybe” or “unsure”.*cannot pass 50\.0.*50\.0 points are added", latex(out, name)
         )
 
 

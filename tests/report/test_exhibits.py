@@ -95,8 +95,8 @@ def test_each_fit_is_drawn_by_epoch(out, drawn):
     rumorray.write_report(out)
     loss, score, dev_loss = drawn["training made, event split, prior history"]
     assert legend(loss) == ["by-accuracy†", "by-loss†"]
-    assert [len(fits.get_segments()) for fits in loss.collections] == [6, 6]  # three seeds of two folds
-    assert [axes.lines[0].get_xydata().tolist() for axes in (loss, score, dev_loss)] == [
+    assert [np.count_nonzero(fits.get_xdata() == 1) for fits in loss.lines[::2]] == [6, 6]  # three seeds of two folds
+    assert [axes.lines[1].get_xydata().tolist() for axes in (loss, score, dev_loss)] == [
         [[1, 1], [2, 0.5]],
         [[2, 0.7]],
         [[1, 0.9], [2, 0.6]],
