@@ -3,21 +3,23 @@
 The datasets and splits are the real ones. Only the predictions are made up, so nothing is trained.
 """
 
+import json
 import os
 import sys
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from rumorray.experiment.evaluation import Predictions
 from scipy.special import softmax
 
 from benchmarks.measuring import RUMORRAY, measure, scratch_home
 from rumorray.append_only import stamp
+from rumorray.evaluation import metrics
+from rumorray.evaluation.predictions import Predictions
+from rumorray.experiment.folds import folds_of
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import load_job
 from rumorray.experiment.provenance import provenance
-from rumorray.experiment.worker import folds_of
 from rumorray.storage import home
 from rumorray.store.results import Store
 
@@ -26,6 +28,11 @@ from rumorray.store.results import Store
 def posts_of(data):
     test = folds_of(data, home())[0].tests["test"]
     return test.source_column("id").to_pylist(), test.source_column("event").to_pylist(), test.targets, test.events
+
+
+def curves(random):
+    epochs = range(1, 31)
+    return json.dumps([[{"epoch": n, "loss": random.uniform(1, 2) / n, "dev_score": random.random()} for n in epochs]])
 
 
 def fill(store, seeds):
@@ -39,8 +46,9 @@ def fill(store, seeds):
         rows = []
         for score in request.scores()[:seeds]:
             odds = np.eye(len(labels))[targets] * skill[:, None] + random.normal(size=(len(ids), len(labels)))
-            made = Predictions(ids, names, targets, softmax(odds, axis=1), 1.0)
-            columns = vars(made) | made.scores(labels, None) | provenance("cpu", 1)
+            made = Predictions(ids, names, targets, softmax(odds, axis=1), odds.argmax(axis=1), 1.0)
+            columns = vars(made) | {name: made.score(name, setup.task) for name in metrics.usual(None)}
+            columns |= provenance("cpu", 1) | {"curves": curves(random)}
             columns |= {"probabilities": made.probabilities.ravel().astype(np.float32), "test_threads": len(ids)}
             rows.append(score.row("paper", run_id, status="ok", **columns))
         store.append(rows)

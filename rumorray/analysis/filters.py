@@ -38,6 +38,10 @@ class Filters:
         if self.metric is not None:
             metrics.find(self.metric)
 
+    def __str__(self) -> str:
+        """As in `datasets pheme; splits event, mixed`. Empty if they keep all results."""
+        return "; ".join(f"{kind} {', '.join(map(str, names))}" for kind, names in self._lists.items())
+
     @property
     def _lists(self) -> dict[str, Sequence[str]]:
         return {kind: names for kind, names in vars(self).items() if kind != "metric" and names is not None}
@@ -58,9 +62,8 @@ class Filters:
         if self.models is not None:
             wanted &= are_of_models(rows, self.models) | _swept_labels(rows).isin(self.models)
         if not wanted.any():
-            asked = "; ".join(f"{kind} {', '.join(names)}" for kind, names in self._lists.items())
             hint = " A transfer needs both of its datasets named." * (self.datasets is not None)
-            raise UserError(f"No result passes all the filters ({asked}). Leave one out.{hint}")
+            raise UserError(f"No result passes all the filters ({self}). Leave one out.{hint}")
         return rows[wanted] if self.metric is None else _scored_by(self.metric, rows[wanted], store)
 
 

@@ -85,13 +85,12 @@ def write_report(
 
     folder, chosen = Path(out).expanduser(), job_named(job)
     page.check_folder(folder, overwrite)  # a folder that cannot be used is refused before the work
-    rows = stored_rows(chosen, Filters(datasets, models, splits, history, deadlines, metric))
+    rows = stored_rows(chosen, filters := Filters(datasets, models, splits, history, deadlines, metric))
     outcomes, published = outcomes_of(rows, chosen), PublishedFigures(published_tables(chosen))
     content = sections.sections_of(rows, outcomes, published, _audits(outcomes), _nights(rows, chosen), Store(home()))
-    made = f"Written on {datetime.now(UTC):%Y-%m-%d} by rumorray {metadata.version('rumorray')}."
     with progress("Figures and tables", len(page.exhibits_of(content))) as advance:
         return page.write_page(
-            folder, content, advance, overwrite, **sections.heading(rows, chosen.name if chosen else None, made)
+            folder, content, advance, overwrite, **sections.heading(rows, chosen.name if chosen else None, filters)
         )
 
 

@@ -29,7 +29,7 @@ def settings_table(settings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _as_written(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) and value.isprintable() else json.dumps(value, ensure_ascii=False)
 
 
 def _search_text(search: dict[str, float] | list[object] | None) -> str:

@@ -30,6 +30,8 @@ def score_table(results: pd.DataFrame) -> pd.DataFrame:
             table[f"paper's {title}"] = results[f"paper_{score}"].map(percent)
     if "seed" in results:
         table["seed"] = results["seed"]
+        if results["split_seeds"].any():  # a draw can be stored both alone and in a pool
+            table["pooled split seeds"] = results["split_seeds"]
     else:
         table["seeds"] = [seed_count(row) for row in rows]
     notes = [_note(row) for row in rows]

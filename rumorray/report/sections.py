@@ -1,6 +1,9 @@
 """The report's heading, and its sections in order."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from rumorray.analysis.filters import Filters
 from typing import Any
 
 import pandas as pd
@@ -28,10 +31,12 @@ from rumorray.store.results import Store
 from rumorray.wording import counted
 
 
-def heading(rows: pd.DataFrame, job: str | None, made: str) -> dict[str, Any]:
+def heading(rows: pd.DataFrame, job: str | None, filters: Filters) -> dict[str, Any]:
     finished = rows[rows["status"] == "ok"]
     datasets = {*finished["dataset"], *finished["test_dataset"]}
     extent = f"{counted(finished['model'].nunique(), 'model')} on {counted(len(datasets), 'dataset')}"
+    extent += f" (only {filters})" * bool(str(filters))
+    made = f"Written on {datetime.now(UTC):%Y-%m-%d} by rumorray {metadata.version('rumorray')}."
     warnings = []
     if stale := int(finished["stale"].sum()):
         warnings.append(

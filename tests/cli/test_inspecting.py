@@ -143,3 +143,10 @@ def test_a_users_model_has_its_settings_listed_too(tmp_path):
     assert rumorray.model_settings(f"{tmp_path}/mine.py:Mine").to_numpy().tolist() == [
         ["depth", "integer", 2, {}, [1, 4]]
     ]
+
+
+@pytest.mark.parametrize("splits", [["mixed", "event"], ["event"]])
+def test_the_demos_table_is_explained_where_it_has_both_splits(tmp_path, splits):
+    run_here(job := write_job(tmp_path, splits=splits))
+    done = CliRunner().invoke(app, ["run", str(job)], catch_exceptions=False)
+    assert ("rumorray report --out report" in done.stderr, "Next" in done.stdout) == (len(splits) == 2, False)

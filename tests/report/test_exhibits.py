@@ -79,7 +79,7 @@ def test_a_model_looks_the_same_in_all_figures_and_separated_events_come_first(o
 def test_a_report_of_one_deadline_ranks_the_models_there(out):
     store_cell("a", 1.0)
     store_cell("a", 0.0, deadline="60min")
-    rumorray.write_report(out, deadlines=["1h"])
+    assert "(only deadlines 1h)" in words(rumorray.write_report(out, deadlines=["1h"]))
     assert table(out, "leaderboard-made-event-split-prior-history-60min")["accuracy"].tolist() == [0]
 
 
