@@ -76,7 +76,8 @@ class Board:
         if self.top.interval().too_few:
             verdict = "There are too few test events to say how it would rank on new ones."
         else:
-            verdict = f"It is shown to beat {self._beaten(self.standings)}."
+            scope = " on new events" * bool(self.is_separated)
+            verdict = f"It is shown to beat {self._beaten(self.standings)}{scope}."
         if fixed := self.standings_on_these_events:
             verdict += f" On these test events only, it beats {self._beaten(fixed)}."
         return verdict

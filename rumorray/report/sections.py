@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
-from rumorray.analysis.filters import Filters
 from typing import Any
 
 import pandas as pd
 
 from rumorray.analysis.audit.result import Audit
 from rumorray.analysis.epochs import read_epochs
+from rumorray.analysis.filters import Filters
 from rumorray.analysis.outcomes import Outcome
 from rumorray.analysis.published import PublishedFigures
 from rumorray.choices import MIXED_SPLITS

@@ -34,9 +34,8 @@ def summary_section(datasets: Sequence[Sequence[Board]], published: PublishedFig
     answering = [next((board for board in boards if board.is_separated), boards[0]) for boards in datasets]
     notes: list[Note] = []
     for board, its in zip(answering, datasets, strict=True):
-        # The same test under the other history may have another winner.
-        notes += map(_leader, [board, *board.alike(its, ["history"])])
-        notes += [note for note in (board.shortcut, *board.split.warnings()) if note]
+        notes += filter(None, [_leader(board), board.shortcut, *board.split.warnings()])
+        notes += map(_leader, board.alike(its, ["history"]))  # the other history may have another winner
     blocks = [
         Block("The top model on each dataset", notes=notes),
         Block("What the settings mean", notes=list(_meanings([board for its in datasets for board in its]))),
@@ -59,7 +58,7 @@ def _answer(boards: Sequence[Board]) -> str:
     if proven := [board.dataset for board in ranked if board.standings[board.top] == "best"]:
         answer += f" The top model is shown to beat every other on {listed(proven)}."
     else:
-        answer += " No model is shown to beat every other."
+        answer += f" No model is shown to beat every other{' on new events' * bool(separated)}."
     if not separated and any(board.top.posts.have_events for board in ranked):
         answer += " No result is known to be on separated events."
     if any(board.cell["history"] == "batch" for board in ranked):

@@ -168,6 +168,8 @@ def test_the_page_works_alone_and_offline_at_laptop_and_phone_width(full_report,
         assert page.locator("h2").all_inner_texts() == page.locator("nav a").all_inner_texts() == SECTIONS
         page.locator("summary").first.click()
         assert page.locator("details table").first.is_visible()
+        page.get_by_role("link", name="See the table").first.click()
+        assert page.locator("#audits details :target table").is_visible()
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         for width in (1366, 375):
             page.set_viewport_size({"width": width, "height": 800})
