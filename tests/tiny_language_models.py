@@ -36,7 +36,7 @@ def tiny_language_model(architecture, chat=CHAT):
     for _, weights in sorted(model.named_parameters()):
         weights.data = torch.from_numpy(rng.normal(weights.ndim == 1, 0.3, weights.shape)).float()
     model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder, save_jinja_files=False)
+    tokenizer.save_pretrained(folder)
     return folder
 
 

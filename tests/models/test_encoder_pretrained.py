@@ -115,7 +115,7 @@ def test_a_worker_gets_the_planned_commit_after_the_hub_has_moved_on(hub, home):
 
 def test_an_interrupted_download_is_finished_later(hub, home):
     hub.refused.add("model.safetensors")
-    with pytest.raises(UnavailableError, match="Could not download the encoder lab/tiny"):
+    with pytest.raises(UnavailableError, match="Could not download the model lab/tiny"):
         obtain("lab/tiny", home)
     hub.refused.clear()
     assert contents(locate(obtain("lab/tiny", home), home)) == FILES

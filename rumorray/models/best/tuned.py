@@ -17,12 +17,13 @@ from rumorray.errors import UserError
 from rumorray.models.best.member import Member
 from rumorray.models.best.spec import StackSettings
 from rumorray.models.best.texts import Texts
-from rumorray.models.encoder import frozen
 from rumorray.models.encoder.backbone import Backbone
+from rumorray.models.encoder.frozen import FrozenEncoder
 from rumorray.models.encoder.packed import PackedEncoder, open_encoder
 from rumorray.models.encoder.precision import resolved
 from rumorray.models.encoder.pretrained import locate
 from rumorray.models.encoder.top_layers import Examples, TopLayers, recipe_of
+from rumorray.models.text_cache import ROWS, digest
 from rumorray.training.context import Context
 
 REVISION = 1  # raise it to retire the cached networks, as a change to their numbers must
@@ -53,7 +54,7 @@ def set_aside(train: Corpus, seed: int, most_encoded: int) -> Callable[[Corpus],
 
 def fine_tuned(
     label_sets: Sequence[tuple[Corpus, Floats]], settings: StackSettings, backbone: Backbone, context: Context
-) -> tuple[frozen.FrozenEncoder, Member]:
+) -> tuple[FrozenEncoder, Member]:
     """From threads and their sample weights, the dataset's own first: the tuned encoder, and its head for those."""
     version, precision = context.inputs["encoder"], resolved(settings.precision, context.device)
     encoder = open_encoder(locate(version, context.home), backbone.name, precision, backbone.layers)
@@ -66,7 +67,7 @@ def fine_tuned(
     identity = version, backbone.layers, backbone.max_tokens, precision, context.device
     recipe = recipe_of(settings.epochs, settings.learning_rate)
     tables = [each.tolist() for each in examples.label_sets]
-    key = frozen.digest(repr((identity, REVISION, settings.tuned_layers, recipe, context.seed, examples.texts, tables)))
+    key = digest(repr((identity, REVISION, settings.tuned_layers, recipe, context.seed, examples.texts, tables)))
     # The related datasets' own fits would train the very same network, so it is kept for them.
     kept = Cache(context.home / "cache" / "tuned" / key, _WEIGHTS) if len(label_sets) > 1 else None
     if kept and (weights := kept.lookup(pa.array([key], STRING))["weights"][0].as_py()):
@@ -76,11 +77,11 @@ def fine_tuned(
         if kept:
             kept.add([{"key": key, "weights": safetensors.torch.save(top.state_dict())}])
     encoder.eval()
-    vectors = Cache(context.home / "cache" / "tuned" / f"{key}-vectors", frozen.VECTORS) if kept else None
+    vectors = Cache(context.home / "cache" / "tuned" / f"{key}-vectors", ROWS) if kept else None
     slopes, offsets = (each.detach().cpu().numpy() for each in top.heads[own].parameters())
     # On the scale of the other members' scores: centred, and a logit's share for each label.
     head = Member((slopes - slopes.mean(axis=0)).T / len(slopes), (offsets - offsets.mean()) / len(slopes))
-    return frozen.FrozenEncoder(lambda: encoder, backbone.max_tokens, precision, vectors), head
+    return FrozenEncoder(lambda: encoder, backbone.max_tokens, precision, vectors), head
 
 
 def _examples(label_sets: Sequence[tuple[Corpus, Floats]], most: int) -> tuple[Examples, int]:

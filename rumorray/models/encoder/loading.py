@@ -24,7 +24,7 @@ def load_encoder(folder: Path, name: str, layers: int | None = None) -> tuple[Tr
     """
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
-        with _quietly():
+        with quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
             config = _cut(AutoConfig.from_pretrained(folder, **safely), layers)
             transformer, report = AutoModel.from_pretrained(
@@ -42,7 +42,7 @@ def load_encoder(folder: Path, name: str, layers: int | None = None) -> tuple[Tr
 
 
 def save_encoder(transformer: Transformer, tokenizer: Tokenizer, folder: Path) -> None:
-    with _quietly():
+    with quietly():
         transformer.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
 
@@ -58,7 +58,7 @@ def _cut(config: Any, layers: int | None) -> Any:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Every fit would otherwise draw a progress bar, and list the pretraining heads that it leaves behind."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

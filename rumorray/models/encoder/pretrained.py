@@ -1,4 +1,4 @@
-"""The files of a pretrained encoder, in a version that every worker can find again. Nothing here imports torch.
+"""The files of a pretrained model, in a version that every worker can find again. Nothing here imports torch.
 
 A version is NAME@COMMIT for a model of the Hugging Face Hub. A user's folder is copied into RUMORRAY_HOME, and
 its version is the digest of its files.
@@ -15,7 +15,7 @@ from rumorray.errors import UnavailableError
 from rumorray.offline import is_offline
 from rumorray.storage import Location, replacing
 
-_DESCRIPTIONS = ("*.json", "*.txt", "*.model", "*.codes")  # the configuration and the tokenizer
+_DESCRIPTIONS = ("*.json", "*.txt", "*.model", "*.codes", "*.jinja")  # the configuration and the tokenizer
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the second only where the first is not to be had
 _CONFIG = "config.json"
@@ -27,7 +27,7 @@ def obtain(encoder: str, home: Location) -> str:
     if folder.is_dir():
         return _store_folder(folder, home)
     if encoder.startswith(("/", ".", "~")):
-        raise UnavailableError(f"There is no folder {folder}. Set encoder to a folder or a Hugging Face model's name.")
+        raise UnavailableError(f"There is no folder {folder}. Give a folder or a Hugging Face model's name.")
     name, _, revision = encoder.partition("@")
     return f"{name}@{_snapshot(name, revision or 'main').name}"
 
@@ -39,7 +39,7 @@ def locate(version: str, home: Location) -> Path:
         return _snapshot(name, commit)
     stored = _stored(version, home)
     if not (stored / _CONFIG).exists():
-        raise UnavailableError(f"The encoder's copy is not at {stored}. All workers must share one RUMORRAY_HOME.")
+        raise UnavailableError(f"The model's copy is not at {stored}. All workers must share one RUMORRAY_HOME.")
     if stored.is_local:
         return Path(stored.path)
     folder = platformdirs.user_cache_path("rumorray") / "encoders" / version
@@ -55,17 +55,17 @@ def _snapshot(name: str, revision: str) -> Path:
         return _fetch(name, revision, cached_only=True)
     except (OSError, ValueError, UnavailableError):
         pass
-    remedy = "Check the name, download it where the Hub can be reached, or set encoder to a folder that holds it."
+    remedy = "Check the name, download it where the Hub can be reached, or name a folder that holds it."
     if is_offline_mode() or is_offline():
         switch = "HF_HUB_OFFLINE" if is_offline_mode() else "RUMORRAY_OFFLINE"
-        raise UnavailableError(f"The encoder {name}@{revision} is not here, and {switch} forbids a download. {remedy}")
+        raise UnavailableError(f"The model {name}@{revision} is not here, and {switch} forbids a download. {remedy}")
     try:
         return _fetch(name, revision, cached_only=False)
     except UnavailableError:
         raise
     except Exception as error:  # the Hub's client, its HTTP library and the disk share no narrower class
         reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise UnavailableError(f"Could not download the encoder {name} ({reason}). {remedy}") from error
+        raise UnavailableError(f"Could not download the model {name} ({reason}). {remedy}") from error
 
 
 def _fetch(name: str, revision: str, *, cached_only: bool) -> Path:
@@ -90,7 +90,7 @@ def _files(folder: Path, name: str) -> list[Path]:
     parts = {_CONFIG: _matching(folder, _CONFIG), "weights": weights, "tokenizer": _matching(folder, *_VOCABULARIES)}
     if lacking := [part for part, files in parts.items() if not files]:
         raise UnavailableError(
-            f"The encoder {name} has no {' and no '.join(lacking)}. "
+            f"The model {name} has no {' and no '.join(lacking)}. "
             "It should hold what save_pretrained writes for a model and for its tokenizer."
         )
     return _matching(folder, *_DESCRIPTIONS) + weights

@@ -4,7 +4,7 @@ The layers below them are frozen, so each text passes through those once, howeve
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -66,7 +66,7 @@ class TopLayers(nn.Module):
             return -(logs * torch.from_numpy(targets[rows]).to(logs.device)).sum() / _BATCH_SIZE
 
         objective = loop.Objective(partial(loop.shuffled_batches, len(labelled), _BATCH_SIZE), loss, lambda: 0.0)
-        loop.train(self, objective, recipe, replace(context, epochs=None))
+        loop.train(self, objective, recipe, context)
 
 
 def recipe_of(epochs: int, learning_rate: float) -> Recipe:

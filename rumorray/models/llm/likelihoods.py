@@ -21,7 +21,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from rumorray.data.arrays import Floats
 from rumorray.errors import UserError
-from rumorray.models.encoder.loading import Tokenizer, Transformer, _quietly
+from rumorray.models.encoder.loading import Tokenizer, Transformer, quietly
 from rumorray.models.encoder.precision import Precision
 from rumorray.models.llm.tokens import Tokens
 from rumorray.training.allocator import keeping_freed_memory
@@ -45,7 +45,7 @@ class LanguageModel:
         """No code from the folder is run, and nothing is asked of the Hub."""
         safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         try:
-            with _quietly():
+            with quietly():
                 config, tokenizer = (each.from_pretrained(folder, **safely) for each in (AutoConfig, AutoTokenizer))
                 if not config.is_encoder_decoder and not tokenizer.chat_template:
                     raise UserError(
