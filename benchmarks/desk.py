@@ -2,8 +2,9 @@
 
 python -m benchmarks.desk [POSTS] [KEY=VALUE ...]
 
-The model is `claim-best` with the `fast` preset, trained on `ct22-1a-all`. Each post joins halves of two of its tweets,
-and a fifth are retweets of others. The memory holds 30 queues of 100, from feeds that share posts with this one.
+The model is `claim-best` with the `fast` preset, trained on `ct22-1a-en`: English is the quickest to score, and so the
+hardest case. Each post joins halves of two tweets of `ct22-1b-en`, and a fifth are retweets of others. The memory holds
+30 queues of 100, from feeds that share posts with this one.
 """
 
 import sys
@@ -16,13 +17,12 @@ import rumorray
 from benchmarks.measuring import scratch_home
 from benchmarks.predict import run
 
-DATASET, TOP, DAYS, TARGET = "ct22-1a-all", 100, 30, 1.3
+DATASET, TWEETS, TOP, DAYS, TARGET = "ct22-1a-en", "ct22-1b-en", 100, 30, 1.3
 
 
 def feed_of(size):
-    rng, tweets = np.random.default_rng(0), rumorray.export_dataset(DATASET).sort_values("lang", ignore_index=True)
-    words, firsts = [text.split() for text in tweets["text"]], rng.integers(len(tweets), size=size)
-    seconds = (firsts + rng.integers(1, 500, size)) % len(tweets)  # mostly of the same language
+    rng, tweets = np.random.default_rng(0), rumorray.export_dataset(TWEETS)
+    words, (firsts, seconds) = [text.split() for text in tweets["text"]], rng.integers(len(tweets), size=(2, size))
     halves = (
         (words[a][: len(words[a]) // 2], words[b][len(words[b]) // 2 :]) for a, b in zip(firsts, seconds, strict=True)
     )
