@@ -11,7 +11,7 @@ import xlsxwriter
 from rumorray.data.importing.export import ExportNote
 from rumorray.data.importing.layout import GUESS, QUEUE_COLUMN, REPLIES_SHEET, VERDICT
 from rumorray.data.importing.rows import WRITTEN_ID
-from rumorray.data.schema import FEATURE_PREFIX, POSTS, STRING
+from rumorray.data.schema import FEATURE_PREFIX, STRING
 from rumorray.detector.direction import is_right_to_left
 from rumorray.detector.feed import Feed
 from rumorray.detector.outputs import kept_names
@@ -53,7 +53,7 @@ def _sheets(queue: Queue | None, feed: Feed) -> dict[str, pa.Table]:
         labels=manifest.labels, positive=manifest.positive, metric=manifest.dataset.metric, features=manifest.features
     )
     features = [FEATURE_PREFIX + name for name in manifest.features]
-    kept = kept_names(feed, [*_ALWAYS, *_WHERE_FILLED, *POSTS.names, *features, QUEUE_COLUMN])
+    kept = kept_names(feed, [*_ALWAYS, *_WHERE_FILLED, *queue.posts.column_names, QUEUE_COLUMN])
     posts = queue.posts.drop_columns("id").rename_columns({WRITTEN_ID: "id", "label": GUESS} | kept)
     posts = posts.append_column(VERDICT, pa.nulls(count, STRING))
     if "duplicates" not in posts.column_names:
@@ -62,14 +62,8 @@ def _sheets(queue: Queue | None, feed: Feed) -> dict[str, pa.Table]:
     posts = posts.append_column(QUEUE_COLUMN, pa.repeat(pa.scalar(note.model_dump_json(), STRING), count))
     shown = [*_ALWAYS, *_filled(posts, _WHERE_FILLED), *kept.values(), "id"]
     copies = queue.copies.select(["rank", "text", "link", "time", WRITTEN_ID]).rename_columns({WRITTEN_ID: "id"})
-    of_replies = [
-        "id",
-        "parent_id",
-        "kind",
-        "text",
-        *_filled(queue.replies, ["time", "lang", "publisher", *_HIDDEN, *features]),
-    ]
-    further = {"duplicates": copies, REPLIES_SHEET: queue.replies.select(of_replies)}
+    details = _filled(queue.replies, ["time", "lang", "publisher", *_HIDDEN, *features])
+    further = {"duplicates": copies, REPLIES_SHEET: queue.replies.select(["id", "parent_id", "kind", "text", *details])}
     front = posts.select([*shown, *_filled(posts, [*_HIDDEN, *features]), QUEUE_COLUMN])
     return {"queue": front} | {name: table for name, table in further.items() if len(table)}
 

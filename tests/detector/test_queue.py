@@ -42,7 +42,7 @@ def detector(claims_model):
 
 
 def test_a_workbook_holds_text_as_text_and_offers_the_labels(claims_model, awkward):
-    rumorray.predict(claims_model, awkward, "q.xlsx", keep=["label"], explain=True)
+    rumorray.predict(claims_model, awkward.assign(file="a"), "q.xlsx", keep=["label", "file"], explain=True)
     queue = sheet("q.xlsx")
     assert list(queue)[:7] == ["rank", "text", "verdict", "link", "time", "priority", "duplicates"]
     assert (list(queue["rank"]), set(queue["verdict"]), queue["id"][0]) == (list(range(1, 8)), {""}, "007")
@@ -247,6 +247,13 @@ def test_a_queue_is_scored_by_its_precision_and_recall(claims_model):
     assert rumorray.score("q.xlsx", "q.xlsx")[["metric", "score"]].to_numpy().tolist() == [["precision_at_4", 0.25]]
     with pytest.raises(UserError, match="Missing from the predictions"):
         rumorray.score(feed, rumorray.load(claims_model).predict(feed)[:60])
+
+
+@pytest.mark.slow
+def test_workers_give_the_same_reasons(claims_model):
+    for name, workers in (("one.csv", None), ("two.csv", 2)):
+        rumorray.predict(claims_model, posts(40, 1), name, top=5, explain=True, workers=workers)
+    pd.testing.assert_frame_equal(pd.read_csv("one.csv"), pd.read_csv("two.csv"), atol=1e-5)
 
 
 @pytest.mark.slow
