@@ -134,7 +134,7 @@ def predict(
 
     `keep` copies input columns. `threshold` keeps the posts with at least that probability for the labels in
     `rank_by`, `group_duplicates` one of each set of near-duplicates, and `top` that many of the highest.
-    `per` fills the top evenly from a column's values, and `order="uncertain"` with posts that are worth labelling.
+    `per` fills the top evenly from a column's values, and `order="uncertain"` with posts that the model is unsure of.
     `explain` gives reasons, and `stories` marks posts on one story across languages, by `story_encoder`.
     `seen` is a folder that remembers queues, so that their posts stay out of later ones.
     `zero_fill` counts missing features as 0 even if most posts lack them.

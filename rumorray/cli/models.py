@@ -128,7 +128,7 @@ def predict(
         str | None, typer.Option(metavar="COLUMN", help="Fill the top evenly, as by lang.", rich_help_panel=_QUEUE)
     ] = None,
     order: Annotated[
-        Order, typer.Option(help="`uncertain` picks varied posts that are worth labelling.", rich_help_panel=_QUEUE)
+        Order, typer.Option(help="`uncertain` picks varied posts that the model is unsure of.", rich_help_panel=_QUEUE)
     ] = "priority",
     explain: Annotated[
         bool, typer.Option("--explain", help="Give reasons, and similar labelled posts.", rich_help_panel=_QUEUE)
