@@ -22,9 +22,11 @@ from .api.reporting import write_report as write_report
 from .api.runs import prefetch as prefetch
 from .api.runs import run as run
 from .api.stored import results as results
+from .api.training import restore_model as restore_model
 from .api.training import train as train
 from .api.tuning import tune as tune
 from .data.corpus import Corpus as Corpus
+from .detector.retraining import NotReplacedError as NotReplacedError
 from .errors import UserError as UserError
 from .models.contract import Model as Model
 from .models.contract import Task as Task

@@ -9,12 +9,16 @@ Decide = Literal["threshold", "likeliest"]
 TransferRule = Literal["stories", "events"]  # what is kept out of training, if the test part has it
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 OutputFormat = Literal["csv", "tsv", "jsonl", "parquet", "checkthat"]
+ReadingFormat = Literal["xlsx", "html"]  # queues for people
+PredictFormat = Literal[OutputFormat, ReadingFormat]
+Order = Literal["priority", "uncertain"]
 DateOrder = Literal["dmy", "mdy"]
 Decimal = Literal["point", "comma"]
 Wanted = Literal["all", "text", "features"]
 Engine = Literal["google", "local"]
 
 MOST_SEED = 2**32 - 1
+STORY_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CROSS_VALIDATIONS = ("event-cv", "event-loo", "mixed-cv")  # each thread is tested once, in one of several folds
 MIXED_SPLITS = ("mixed", "mixed-cv")  # drawn by post, so that test events are in training too
 

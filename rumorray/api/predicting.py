@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from rumorray.choices import DateOrder, Decimal, check_choice
+from rumorray.choices import STORY_ENCODER, DateOrder, Decimal, Order, PredictFormat, check_choice
 from rumorray.data.claim_datasets import official_metric
 from rumorray.data.importing.formats import Source, path_of
 from rumorray.data.writing import write_table
@@ -18,7 +18,6 @@ from rumorray.detector import delivery, grading, outputs
 from rumorray.detector.feed import REJECTS, Feed, Labeller, Tally
 from rumorray.detector.folder import model_files, unchanging
 from rumorray.detector.manifest import Manifest
-from rumorray.detector.options import STORY_ENCODER, Order, PredictFormat
 from rumorray.detector.review import Review
 from rumorray.detector.saved import SavedModel, spec_of, trusted_manifest
 from rumorray.detector.seen import Seen

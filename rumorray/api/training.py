@@ -30,7 +30,7 @@ from rumorray.detector.saved import SavedModel, pack_code, trusted_manifest
 from rumorray.errors import UserError
 from rumorray.evaluation.fitting import Fitter
 from rumorray.experiment.fits import Setup
-from rumorray.experiment.folds import folds_of
+from rumorray.experiment.folds import extended, folds_of
 from rumorray.experiment.grid import requests_of
 from rumorray.experiment.job import Grid, Job
 from rumorray.experiment.provenance import provenance
@@ -144,7 +144,7 @@ def _folds(setup: Setup, incumbent: Incumbent | None) -> tuple[Sequence[Fold], C
     corpus = read_corpus(home(), setup.data.train)
     kept = incumbent.continued(corpus, setup.data.train, setup.data.split, setup.data.split_seed) if incumbent else None
     corpus = Corpus(corpus.posts.take(corpus.starts), corpus.labels)  # the replies would double the memory
-    return [kept] if kept else folds_of(setup.data, home()), corpus
+    return [extended(kept, setup.data, home())] if kept else folds_of(setup.data, home()), corpus
 
 
 def _cpu_threads() -> int:

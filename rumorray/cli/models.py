@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rumorray
-from rumorray.choices import Format, SplitKind
+from rumorray.choices import STORY_ENCODER, Format, Order, PredictFormat, SplitKind
 from rumorray.cli import options
-from rumorray.detector.options import STORY_ENCODER, Order, PredictFormat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,9 +79,7 @@ def train(
 @commands.command()
 def restore(model: Annotated[Path, typer.Argument(metavar="MODEL_DIR", help="A folder that `train` saved.")]) -> None:
     """Bring back the model that `train` last replaced. Doing it again undoes it."""
-    from rumorray.api.training import restore_model
-
-    manifest = restore_model(model)
+    manifest = rumorray.restore_model(model)
     log.info(
         "%s now holds %s, trained on %s threads of %s.",
         model,

@@ -6,9 +6,9 @@ from typing import get_args
 
 import pyarrow as pa
 
+from rumorray.choices import PredictFormat, ReadingFormat
 from rumorray.data.writing import format_of, write_table
 from rumorray.detector.feed import Feed, Labeller, Tally
-from rumorray.detector.options import PredictFormat, ReadingFormat
 from rumorray.detector.outputs import shown
 from rumorray.detector.queue import Queue, make_queue
 from rumorray.detector.seen import Seen

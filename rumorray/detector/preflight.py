@@ -7,7 +7,7 @@ import numpy as np
 from rumorray.choices import SplitKind
 from rumorray.data.corpus import Corpus
 from rumorray.data.dataset import DatasetInfo
-from rumorray.data.splits import split_obstacle
+from rumorray.data.splits import fold_count, split_obstacle
 from rumorray.errors import UserError
 from rumorray.models.spec import ModelSpec, Settings
 from rumorray.wording import some
@@ -15,6 +15,7 @@ from rumorray.wording import some
 log = logging.getLogger(__name__)
 
 _PATIENT_SECONDS = 600
+_MOST_FOLDS = 10  # each one's model and threads stay in memory
 
 
 def check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKind) -> None:
@@ -26,6 +27,10 @@ def check_applies(model: str, spec: ModelSpec, info: DatasetInfo, split: SplitKi
         )
     if obstacle := split_obstacle(info, split):
         raise UserError(f"Cannot split {info.name}: {obstacle}. Add to it, or choose another --split.")
+    if (folds := fold_count(info, split)) > _MOST_FOLDS:
+        raise UserError(
+            f"`train` takes up to {_MOST_FOLDS} folds, and `{split}` makes {folds}. Use `event-cv`, or a job."
+        )
 
 
 def check_labels(train: Corpus) -> None:

@@ -7,12 +7,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from rumorray.choices import check_choice
+from rumorray.choices import Order, check_choice
 from rumorray.data.arrays import Floats
 from rumorray.data.importing.layout import name_key
 from rumorray.data.importing.rows import KEPT_PREFIX
 from rumorray.data.rumor_datasets import LABELS as RUMOR_LABELS
-from rumorray.detector.options import Order
 from rumorray.errors import UserError, unknown
 from rumorray.models.contract import Task
 

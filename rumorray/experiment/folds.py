@@ -95,15 +95,15 @@ def folds_of(data: DataChoice, home: Location) -> Sequence[Fold]:
         raise UserError("The worker splits the data otherwise than the job was planned with. Give all one version.")
     if data.augment is None and not data.related:
         return plain
+    return Folds([partial(lambda number: extended(plain[number], data, home), each) for each in range(len(plain))])
+
+
+def extended(fold: Fold, data: DataChoice, home: Location) -> Fold:
+    """With the threads that `augment` and related datasets add to its training part."""
+    if data.augment:
+        fold = replace(fold, train=augmented(fold.train, data.augment, home, [fold.dev, *fold.tests.values()]))
     others = [read_corpus(home, each) for each in data.related]
-
-    def extended(number: int) -> Fold:
-        fold = plain[number]
-        if data.augment:
-            fold = replace(fold, train=augmented(fold.train, data.augment, home, [fold.dev, *fold.tests.values()]))
-        return with_related(fold, others, is_published=data.split == "published") if others else fold
-
-    return Folds([partial(extended, number) for number in range(len(plain))])
+    return with_related(fold, others, is_published=data.split == "published") if others else fold
 
 
 def _divided(data: DataChoice, home: Location, read: Callable[[Location, DatasetInfo], Corpus]) -> Sequence[Fold]:

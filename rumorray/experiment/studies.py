@@ -104,6 +104,8 @@ class Study:
     def setup_at(self, point: Point) -> Setup:
         setup, label = self.setup, self.request.cell.model
         settings = self.request.spec.resolve("", {**setup.settings, **self.settings_at(point)}, label)
+        if {*settings.related_datasets} - {setup.data.train.name} != {each.name for each in setup.data.related}:
+            raise UserError(f"{label}: related datasets cannot be searched. Compare them with `sweep:`.")
         inputs = settings.inputs(setup.data.train, self.home)
         return replace(setup, settings=settings.model_dump(mode="json"), inputs=inputs)
 

@@ -49,7 +49,11 @@ def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     return outputs
 
 
+def round_count(rows: int) -> int:
+    """oneDNN compiles and keeps a kernel for each shape, so the counts of rows are few: 16 for each doubling."""
+    return rows + -rows % max(16, int(2 ** rows.bit_length()) // 32)
+
+
 def _with_round_rows(values: Tensor) -> Tensor:
-    """oneDNN compiles a kernel for each shape, so rows of zeros keep the shapes few: 16 for each doubling."""
-    step = max(16, 2 ** len(values).bit_length() // 32)
-    return torch.cat([values, values.new_zeros(-len(values) % step, values.shape[1])]) if len(values) % step else values
+    added = round_count(len(values)) - len(values)
+    return torch.cat([values, values.new_zeros(added, values.shape[1])]) if added else values

@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
+import rumorray
 from rumorray.data.corpus import Corpus
 from rumorray.data.readers import archives, pheme, psa, rvnn, twitter, weibo
 from rumorray.data.readers.word_vectors import read_word_vectors
@@ -215,6 +216,11 @@ def weibo_files():
         "non-rumor-repost/1_zB2_78.json": [],
     }
     return {f"CED/{name}": json.dumps(each) for name, each in files.items()} | {"CED/rumor-repost/._0_zA1_77.json": "x"}
+
+
+def test_a_weibo_release_can_be_imported(tmp_path):
+    imported = rumorray.import_dataset(zipped(tmp_path / "ced.zip", weibo_files()), "mine")
+    assert (imported.info.threads, imported.info.labels) == (2, ("non-rumor", "rumor"))
 
 
 def test_weibo_has_both_forms_of_time_and_tells_replies_from_bare_reposts(tmp_path):

@@ -223,3 +223,8 @@ def test_two_workers_refit_for_the_epochs_that_dev_chose(tmp_path, demo):
     rumorray.train("demo", model, out=tmp_path / "m", refit=True, workers=2)
     assert mark.read_text().splitlines()[2:] == [f"{len(demo)} 2"] * 2
     assert rumorray.load(tmp_path / "m", trust_code=True).manifest.trained_threads == len(demo)
+
+
+def test_more_folds_than_can_be_held_are_refused(tmp_path):
+    with pytest.raises(UserError, match="up to 10 folds"):
+        rumorray.train("demo", "majority", out=tmp_path / "model", split="event-loo")

@@ -74,16 +74,17 @@ def test_related_subtasks_train_one_network_and_each_reads_its_own_head(tmp_path
     assert rumorray.results()["stale"].all()
 
 
-def test_a_model_that_was_refitted_with_related_labels_is_saved_without_them(tmp_path, monkeypatch):
+def test_related_labels_reach_a_refit_and_a_retraining_and_the_saved_model_needs_none(tmp_path, monkeypatch):
     store_dataset(subtask({"river"}), "rivers", positive="1")
     store_dataset(subtask({"moon"}), "moons", positive="1")
     heads, fit = [], TopLayers.fit
     monkeypatch.setattr(TopLayers, "fit", lambda top, *given: (heads.append(len(top.heads)), fit(top, *given)))
     settings = QUICK | {"encoder": tiny_encoder("bert"), "related": "moons"}
-    rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, refit=True)
+    rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, refit=True, split="mixed")
+    rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, split="mixed")  # on its parts
     rumorray.remove_dataset("moons")
     (feed := tmp_path / "feed.csv").write_text("text\nthe river 1000\nthe moon 1001\n")
-    assert (heads, rumorray.load(tmp_path / "model").predict(feed)["label"].tolist()) == ([2, 2], ["1", "0"])
+    assert (heads, rumorray.load(tmp_path / "model").predict(feed)["label"].tolist()) == ([2, 2, 2], ["1", "0"])
 
 
 @pytest.mark.parametrize(

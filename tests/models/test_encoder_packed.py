@@ -67,6 +67,23 @@ def test_scoring_in_sorted_batches_gives_each_text_its_own_vector(architecture, 
     assert ((found - expected).abs().max() > 1e-5) == (precision == "bfloat16")
 
 
+def test_in_bfloat16_training_multiplies_few_shapes_and_the_added_rows_change_nothing(monkeypatch):
+    def gradient():
+        encoder = open_encoder(tiny_encoder("bert"), "bert", "bfloat16").eval()
+        encoder.embed(encoder.tokenize(TEXTS, 64))[:, 0].sum().backward()
+        return encoder.transformer.embeddings.position_embeddings.weight.grad
+
+    rows = set()
+    monkeypatch.setattr(
+        packed, "linear", lambda states, *rest: rows.add(len(states)) or nn.functional.linear(states, *rest)
+    )
+    rounded = gradient()
+    assert [count % 16 for count in rows] == [0]
+    monkeypatch.setattr(packed, "round_count", lambda count: count)
+    torch.testing.assert_close(rounded, gradient(), rtol=0, atol=0.02 * rounded.abs().max().item())
+    assert len(rows) == 2
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_dropout_acts_where_transformers_has_it(architecture, monkeypatch):
     encoder = scrambled(architecture).train()

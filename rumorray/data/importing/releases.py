@@ -17,7 +17,7 @@ from rumorray.data.importing.formats import Source, path_of, source_name
 from rumorray.data.importing.layout import Layout
 from rumorray.data.importing.tables import add_labels, read_labels, read_tables
 from rumorray.data.importing.workbooks import is_workbook
-from rumorray.data.readers import pheme, psa, rvnn, twitter
+from rumorray.data.readers import pheme, psa, rvnn, twitter, weibo
 from rumorray.data.readers.archives import member_names
 from rumorray.data.readers.checkthat import is_checkthat
 from rumorray.data.rumor_datasets import described_threads
@@ -58,11 +58,14 @@ def _threads(path: Path, folder: str | None) -> Findings:
         posts = twitter.read_twitter(path, twitter.read_reply_texts(path) if crawled else {}, folder)
         has_trees = any(name.parent.name == "tree" for name in names)
         return _findings(posts, [] if has_trees else ["There is no folder `tree`, so the posts have no replies"])
+    if any(weibo.is_wanted(name) for name in names):
+        return _findings(weibo.read_weibo(path), [])
     if any(pheme.is_wanted(name) for name in names):
         return _findings(pheme.read_pheme(path), [])
     raise UserError(
-        f"{path} is not laid out like Twitter15/16, PHEME, CheckThat! or RvNN's trees. If it holds tables, give those "
-        f"files{'' if path.is_dir() else ', unpacked'}. It has: {some([name.name for name in names]) or 'no files'}."
+        f"{path} is not laid out like Twitter15/16, PHEME, Weibo, CheckThat! or RvNN's trees. If it holds tables, "
+        f"give those files{'' if path.is_dir() else ', unpacked'}. "
+        f"It has: {some([name.name for name in names]) or 'no files'}."
     )
 
 

@@ -21,7 +21,7 @@ from rumorray.models.encoder.loading import load_encoder
 from rumorray.models.encoder.network import Encoder, masked_mean, real_positions
 from rumorray.models.encoder.precision import Precision
 from rumorray.training.dropout import dropped
-from rumorray.training.products import linear
+from rumorray.training.products import linear, round_count
 
 
 @dataclass(frozen=True)
@@ -128,11 +128,14 @@ class PackedEncoder(Encoder):
         """Each token's state after those layers, from its embedding unless a `start` is given."""
         real = real_positions(tokens)
         places = np.arange(len(tokens.values)) - tokens.offsets[tokens.row_of] + self.first_position
-        ids, positions, is_real, *indices = self.on_device(
-            tokens.values, places, real, np.flatnonzero(real), real.cumsum() - 1
+        rows = np.arange(len(places))
+        if torch.is_grad_enabled() and self.precision == "bfloat16":  # `linear` does the like in float32
+            rows = np.resize(rows, round_count(len(rows)))  # with repeats that nothing reads
+        ids, positions, rows, is_real, *indices = self.on_device(
+            tokens.values[rows], places[rows], rows, real, np.flatnonzero(real)[rows], real.cumsum() - 1
         )
         grid = _Grid(torch.where(is_real, 0.0, -torch.inf), *indices)
-        states = self._embedded(ids, positions) if start is None else start
+        states = self._embedded(ids, positions) if start is None else start[rows]
         for layer in layers:
             states = _feed_forward(
                 layer, states, _attend(layer, states, grid, self.transformer.config.num_attention_heads)
