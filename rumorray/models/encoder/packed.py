@@ -131,11 +131,11 @@ class PackedEncoder(Encoder):
         rows = np.arange(len(places))
         if torch.is_grad_enabled() and self.precision == "bfloat16":  # `linear` does the like in float32
             rows = np.resize(rows, round_count(len(rows)))  # with repeats that nothing reads
-        ids, positions, rows, is_real, *indices = self.on_device(
+        ids, positions, taken, is_real, *indices = self.on_device(
             tokens.values[rows], places[rows], rows, real, np.flatnonzero(real)[rows], real.cumsum() - 1
         )
         grid = _Grid(torch.where(is_real, 0.0, -torch.inf), *indices)
-        states = self._embedded(ids, positions) if start is None else start[rows]
+        states = self._embedded(ids, positions) if start is None else start[taken]
         for layer in layers:
             states = _feed_forward(
                 layer, states, _attend(layer, states, grid, self.transformer.config.num_attention_heads)
