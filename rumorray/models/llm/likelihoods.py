@@ -66,10 +66,8 @@ class LanguageModel:
     @keeping_freed_memory()
     def log_likelihoods(self, opening: str, questions: list[str], answers: tuple[str, ...]) -> Floats:
         """Questions by answers. A prompt is the opening and then a question."""
-        endings, prompts = (
-            self.tokens.of_answers(answers),
-            [self.tokens.of_prompt(opening + each) for each in questions],
-        )
+        endings = self.tokens.of_answers(answers)
+        prompts = [self.tokens.of_prompt(opening + question) for question in questions]
         self._check_length(max(map(len, prompts)) + max(map(len, endings)))
         can_share = self.is_causal and not self.is_recurrent
         shared = _common_start([self.tokens.of_prompt(opening), *prompts]) if can_share else []
