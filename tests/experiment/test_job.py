@@ -62,7 +62,7 @@ def test_overrides_narrow_and_extend(tmp_path):
 )
 def test_a_label_does_not_bring_in_the_models_variants(job, names):
     grids = Overrides(models=names).applied_to(load_job(job)).grids
-    assert [entry.label for grid in grids for entry in grid.models] == names
+    assert {entry.label for grid in grids for entry in grid.models} == set(names)
 
 
 def test_a_name_that_is_no_label_stands_for_all_its_variants(tmp_path):

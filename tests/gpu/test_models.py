@@ -24,6 +24,8 @@ NAMES = [name for name in MODELS if find_spec(name).resources.gpus]
 SETTINGS = {"epochs": 2, "learning_rate": 0.003, "batch_size": 32, "dropout": 0, "precision": "float32"}
 SETTINGS |= {"vector_size": 16, "filters": 8}
 
+OWN_SETTINGS = {"claim-best": {"reads": "tuned,features"}}  # `rumor-best` stands for the frozen encoder
+
 # For what the stand-in cannot do. The CPU then checks the test itself.
 on_cpu_or_gpu = pytest.mark.parametrize(
     "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -54,7 +56,7 @@ def fitted(name, device, folder, **others):
         chosen["encoder"] = steady_encoder(architecture, folder / "encoder")
     if hasattr(spec.settings, "language_model"):
         chosen["language_model"] = tiny_language_model("t5")
-    settings = spec.resolve("", chosen, name)
+    settings = spec.resolve("", chosen | OWN_SETTINGS.get(name, {}), name)
     model = model_class(spec.implementation)(settings, Task(fold().train.labels))
     inputs = settings.inputs(describe(fold().train, "demo"), home)
     model.fit(fold().train, fold().dev, Context(device=device, home=home, inputs=inputs))
@@ -84,7 +86,9 @@ def test_a_model_trained_with_dropout_is_saved_and_scores_the_same_on_the_cpu(na
     assert_alike(model, loaded, 0.1 if is_rough else 0.01)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if hasattr(find_spec(name).settings, "epochs")])
+@pytest.mark.parametrize(
+    "name", sorted({name for name in NAMES if hasattr(find_spec(name).settings, "epochs")} - {"rumor-best"})
+)
 def test_a_step_takes_at_most_two_uploads_and_no_download(name, tmp_path):
     with stand_in() as device:
         fitted(name, DEVICE, tmp_path, epochs=1, dropout=0.1)

@@ -81,7 +81,7 @@ def test_related_labels_reach_a_refit_and_a_retraining_and_the_saved_model_needs
     monkeypatch.setattr(TopLayers, "fit", lambda top, *given: (heads.append(len(top.heads)), fit(top, *given)))
     settings = QUICK | {"encoder": tiny_encoder("bert"), "related": "moons"}
     rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, refit=True, split="mixed")
-    rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, split="mixed")  # on its parts
+    rumorray.train("rivers", "claim-best", out=tmp_path / "model", settings=settings, split="mixed", seed=1)
     rumorray.remove_dataset("moons")
     (feed := tmp_path / "feed.csv").write_text("text\nthe river 1000\nthe moon 1001\n")
     assert (heads, rumorray.load(tmp_path / "model").predict(feed)["label"].tolist()) == ([2, 2, 2], ["1", "0"])
