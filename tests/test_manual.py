@@ -161,7 +161,7 @@ def test_statistics():
 @pytest.mark.slow
 def test_the_readme(desk, tmp_path):
     run_here(write_job(tmp_path))  # for its report, in place of the real datasets' results
-    assert follow("README.md", {}) == 4
+    assert follow("README.md", {}) == 5
     assert len(pd.read_csv("predictions.csv")) == desk["parent_id"].isna().sum()
 
 

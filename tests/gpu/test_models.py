@@ -83,7 +83,8 @@ def test_a_model_trained_with_dropout_is_saved_and_scores_the_same_on_the_cpu(na
     is_rough = hasattr(model.settings, "precision")
     loaded = type(model)(model.settings.model_copy(update={"precision": "float32"} if is_rough else {}), model.task)
     loaded.load(tmp_path, "cpu")
-    assert_alike(model, loaded, 0.1 if is_rough else 0.01)
+    # A language model's score sums over an answer's tokens, and so does its rounding.
+    assert_alike(model, loaded, 0.25 if name == "llm" else 0.1 if is_rough else 0.01)
 
 
 @pytest.mark.parametrize(
