@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rumorray.data.arrays import Mask, positions_in
+from rumorray.data.arrays import Mask
 from rumorray.data.corpus import Corpus
-from rumorray.data.splits import Fold
+from rumorray.data.splits import Fold, found_in
 
 
 def with_related(fold: Fold, others: Sequence[Corpus], *, is_published: bool) -> Fold:
@@ -33,8 +33,4 @@ def _in_training_part(corpus: Corpus) -> Mask:
 
 
 def _shares(threads: Corpus, parts: Iterable[Corpus], *columns: str) -> Mask:
-    found = np.zeros(len(threads), dtype=bool)
-    for part in parts:
-        for name in columns:
-            found |= positions_in(threads.source_column(name), part.source_column(name)) >= 0
-    return found
+    return found_in(parts, {name: threads.source_column(name) for name in columns})

@@ -122,7 +122,7 @@ def extended(train: Corpus, extra: Corpus, held_out: Iterable[Corpus]) -> Corpus
     """With the extra threads, whose ids are `DATASET/ID`, that share no tweet, id or event with a held-out part."""
     own_ids = pc.replace_substring_regex(extra.source_column("id"), "^[^/]*/", "", max_replacements=1)
     marks = {"id": own_ids, "post_id": extra.source_column("post_id"), "event": extra.source_column("event")}
-    return train.joined(extra.where(~_found_in(held_out, marks)))
+    return train.joined(extra.where(~found_in(held_out, marks)))
 
 
 def _published(corpus: Corpus) -> Fold:
@@ -177,12 +177,12 @@ def _with_clean_dev(fold: Fold, rng: np.random.Generator, needs_dev: bool) -> Fo
 
 def _overlapping(corpus: Corpus, fold: Fold) -> Mask:
     """Which threads share an event or an id with a test part of the fold."""
-    return _found_in(fold.tests.values(), {name: corpus.source_column(name) for name in ("event", "id")})
+    return found_in(fold.tests.values(), {name: corpus.source_column(name) for name in ("event", "id")})
 
 
-def _found_in(parts: Iterable[Corpus], marks: dict[str, pa.Array]) -> Mask:
+def found_in(parts: Iterable[Corpus], marks: dict[str, pa.Array]) -> Mask:
     """For each thread's marks, by column, whether a source in one of the parts has any of them."""
-    found = np.zeros(len(marks["id"]), dtype=bool)
+    found = np.zeros(len(next(iter(marks.values()))), dtype=bool)
     for part in parts:
         for name, values in marks.items():
             found |= positions_in(values, part.source_column(name)) >= 0

@@ -1,6 +1,5 @@
 """The fine-tuned member: an encoder's top layers and a linear head, beside a head for each related label set."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ import torch
 from rumorray.data.arrays import Floats, Ints, Mask, positions_in
 from rumorray.data.cache import Cache
 from rumorray.data.corpus import Corpus
+from rumorray.data.growing import digests
 from rumorray.data.schema import STRING
 from rumorray.errors import UserError
 from rumorray.models.best.member import Member
@@ -106,5 +106,4 @@ def _draws(threads: Corpus, seed: int, by_event: bool) -> Floats:
 
 
 def _hashes(texts: pa.Array, salt: int) -> Ints:
-    digests = (hashlib.blake2b(f"{salt} {text}".encode(), digest_size=8).digest() for text in texts.to_pylist())
-    return np.frombuffer(b"".join(digests), "<u8")
+    return digests(pc.utf8_replace_slice(texts, 0, 0, f"{salt} "))

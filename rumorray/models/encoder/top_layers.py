@@ -56,16 +56,14 @@ class TopLayers(nn.Module):
         frozen, tokens = len(encoder.layers) - len(self.layers), encoder.tokenize(examples.texts, max_tokens)
         states = _frozen_states(encoder, frozen, [((identity, frozen), text) for text in examples.texts], tokens)
         targets = np.hstack(examples.label_sets).astype(np.float32)
-        labelled = np.flatnonzero(targets.any(axis=1))
 
         def loss(rows: Ints) -> Tensor:
-            rows = labelled[rows]
             start = torch.cat([states[row] for row in rows]).float()
             vectors = encoder.in_batches(partial(encoder.mean_states_from, start, frozen), tokens.take(rows))
             logs = torch.cat([head(vectors).log_softmax(dim=1) for head in self.heads], dim=1)
             return -(logs * torch.from_numpy(targets[rows]).to(logs.device)).sum() / _BATCH_SIZE
 
-        objective = loop.Objective(partial(loop.shuffled_batches, len(labelled), _BATCH_SIZE), loss, lambda: 0.0)
+        objective = loop.Objective(partial(loop.shuffled_batches, len(targets), _BATCH_SIZE), loss, lambda: 0.0)
         loop.train(self, objective, recipe, context)
 
 
